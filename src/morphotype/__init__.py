@@ -1,0 +1,39 @@
+"""From 3D scans of bodies to decisions: which scans are faulty, and which body types exist."""
+
+from importlib import import_module
+from typing import Any
+
+# Names are imported on first use, so that the command starts at once.
+_PUBLIC = {
+    "analyses.discrimination": ["discrimination_curves"],
+    "analyses.indices": ["discrimination_index"],
+    "analyses.screening": ["LateSingletons"],
+    "analyses.types": ["Morphotypes"],
+    "api": ["run"],
+    "errors": ["InputError", "MorphotypeError", "NothingUsableError", "SettingsError"],
+    "geometry.body": ["frame_body"],
+    "geometry.scan": ["Scan", "read_scan"],
+    "geometry.trunk": ["trunk_points"],
+    "io.tables": ["read_table"],
+    "spaces.topology.estimators": ["PersistenceSilhouettes", "WassersteinDistances"],
+    "spaces.topology.persistence": ["persistence_diagram"],
+    "spaces.topology.representatives": ["homology_classes"],
+    "spaces.topology.summaries": ["barcode", "landscapes", "silhouette"],
+    "spaces.topology.wasserstein": ["wasserstein_matrix"],
+    "study.folder": ["load"],
+    "study.results": ["Study"],
+}
+_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Questions put to features or distances. Nothing here knows of meshes."""

@@ -1,0 +1,1 @@
+"""A study as one offline HTML page. Nothing here changes the study."""

@@ -1,0 +1,1 @@
+"""Ways to turn shapes into one feature vector per subject, or into distances."""

@@ -1,0 +1,1 @@
+"""A whole study: settings, the cached per-scan stage, the cohort stage, and the folder that holds the results."""

@@ -69,10 +69,10 @@ def compute_persistence(points: np.ndarray, min_persistence: float) -> Persisten
     """As `persistence_diagram`, for checked points [n, 3], n >= 1."""
     triangulation = triangulate(points)
     f = alpha_filtration(triangulation)
-    edge_order = np.argsort(f.edge_values)
+    edge_order = _ascending(f.edge_values)
     components, loop_edges = pair_components(len(triangulation.points), f.edges, edge_order)
     cavities, fillers = pair_cavities(
-        f.triangle_sides, f.triangle_values, f.tetrahedron_values, np.argsort(f.triangle_values)
+        f.triangle_sides, f.triangle_values, f.tetrahedron_values, _ascending(f.triangle_values)
     )
     loops = pair_loops(f.triangle_edges, f.edge_values, f.triangle_values, loop_edges, fillers)
 
@@ -92,3 +92,16 @@ def compute_persistence(points: np.ndarray, min_persistence: float) -> Persisten
         diagram.append(scaled[kept])
         simplices.append(pairs[kept])
     return Persistence(diagram, simplices, triangulation, f, edge_order)
+
+
+def _ascending(values: np.ndarray) -> np.ndarray:
+    """`argsort` of positive floats. A plain sort, with the index in the lowest bits, is several times faster."""
+    index_mask = (1 << len(values).bit_length()) - 1
+    keys = values.view(np.int64) & ~index_mask
+    keys |= np.arange(len(values))
+    keys.sort()
+    keys &= index_mask
+    nearly_sorted = values[keys]
+    if (nearly_sorted[1:] < nearly_sorted[:-1]).any():
+        return keys[np.argsort(nearly_sorted, kind="stable")]
+    return keys

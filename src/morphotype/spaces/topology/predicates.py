@@ -29,7 +29,8 @@ def _fused_multiply_add(_context: Any, _a: Any, _b: Any, _c: Any) -> Any:
 
 @kernel
 def between(points: np.ndarray, start: int, end: int) -> Vector:
-    return points[end, 0] - points[start, 0], points[end, 1] - points[start, 1], points[end, 2] - points[start, 2]
+    i, j = np.uint32(start), np.uint32(end)  # unsigned, so that Numba adds no test for a negative index
+    return points[j, 0] - points[i, 0], points[j, 1] - points[i, 1], points[j, 2] - points[i, 2]
 
 
 @kernel

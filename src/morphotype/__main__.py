@@ -1,0 +1,3 @@
+from morphotype.cli import app
+
+app(prog_name="morphotype")

@@ -1,0 +1,23 @@
+"""How well clusters part two classes, over the number of clusters (section 4 of the homology paper)."""
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from morphotype.analyses.clustering import Points, partitions
+from morphotype.analyses.indices import discrimination_index
+
+MOST_CLUSTERS = 30
+_METHODS = {"precomputed": ("complete", "ward", "pam"), "euclidean": ("ward", "kmeans", "pam")}  # tables 1 and 2
+
+
+def discrimination_curves(
+    X: ArrayLike, classes: ArrayLike, metric: str = "euclidean", random_state: int | None = 0
+) -> pd.DataFrame:
+    """Rows of `method`, `clusters` (2 to 30) and `index`, for features or precomputed distances and two classes."""
+    points = Points.of(X, metric)
+    counts = range(2, max(2, min(MOST_CLUSTERS, points.n_distinct)) + 1)
+    return pd.DataFrame(
+        {"method": method, "clusters": k, "index": discrimination_index(labels, classes)}
+        for method in _METHODS[metric]
+        for k, labels in partitions(points, method, counts, random_state)[0].items()
+    )

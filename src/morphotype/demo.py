@@ -1,0 +1,71 @@
+"""A whole study of the bundled mannequins, which are synthetic, with a few planted faults."""
+
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from morphotype.api import PathLike, run
+from morphotype.geometry.scan import Scan
+from morphotype.study.results import Study
+
+NOTE = (
+    "These bodies are synthetic: mannequins sampled from the Anny body model (NAVER, Apache-2.0; geometry from "
+    "MakeHuman, CC0), with faults planted in five. Results on them say nothing about people."
+)
+
+
+def mannequins() -> tuple[dict[str, Scan], pd.DataFrame]:
+    """240 synthetic adults by id, in mm, and their `id`, `sex` and `age`."""
+    with files("morphotype").joinpath("data/adults.npz").open("rb") as file, np.load(file) as model:
+        vertices = model["mean"] + np.tensordot(model["scores"], model["modes"].astype("f4"), 1)
+        faces, sex, age = model["faces"].astype(np.int64), model["sex"], model["age"].astype(float).round(1)
+    ids = [f"synthetic-{number:03}" for number in range(1, len(vertices) + 1)]
+    scans = {subject: Scan(body, faces) for subject, body in zip(ids, vertices, strict=True)}
+    return scans, pd.DataFrame({"id": ids, "sex": sex, "age": age})
+
+
+def _proportions(scan: Scan) -> np.ndarray:
+    """x, y and z [3, n] as fractions of stature, from the floor under the middle."""
+    return ((scan.vertices - [*scan.vertices.mean(axis=0)[:2], scan.bounds[0, 2]]) / scan.extent[2]).T
+
+
+def _with_missing_band(scan: Scan) -> Scan:
+    x, _, z = _proportions(scan)
+    return scan.keeping((abs(x) > 0.14) | (abs(z - 0.62) > 0.06))
+
+
+def _with_caved_back(scan: Scan) -> Scan:
+    x, y, z = _proportions(scan)
+    depth = (y > 0) * np.clip(2 - np.hypot(x / 0.05, (z - 0.68) / 0.07), 0, 1) * (y + 0.03) * scan.extent[2]
+    return Scan(scan.vertices - np.outer(depth, [0, 1, 0]), scan.faces)
+
+
+def _with_movement(scan: Scan) -> Scan:
+    return Scan(scan.vertices + np.outer(_proportions(scan)[2] > 0.6, [0, 140, 0]), scan.faces)
+
+
+def _with_spikes(scan: Scan) -> Scan:
+    random = np.random.default_rng(0)
+    thrown = (random.random(len(scan.vertices)) < 0.01) & (abs(_proportions(scan)[2] - 0.55) < 0.15)
+    return Scan(scan.vertices + thrown[:, None] * random.normal(0, [150, 150, 0], scan.vertices.shape), scan.faces)
+
+
+FAULTS: dict[str, Callable[[Scan], Scan]] = {
+    "missing band": _with_missing_band,
+    "caved-in back": _with_caved_back,
+    "moved during the scan": _with_movement,
+    "spikes": _with_spikes,
+    "flattened": lambda scan: Scan(scan.vertices * [1, 0, 1], scan.faces),
+}
+
+
+def run_demo(out: PathLike, **settings: Any) -> Study:
+    """The column `planted_fault` of the subjects says what was done to whom. Screening does not see it."""
+    scans, subjects = mannequins()
+    planted = dict(zip(subjects["id"][20::48], FAULTS, strict=True))
+    scans |= {subject: FAULTS[fault](scans[subject]) for subject, fault in planted.items()}
+    subjects["planted_fault"] = subjects["id"].map(planted)
+    return run(scans, out, subjects=subjects, by="sex", types={"discriminate": "sex"}, note=NOTE, **settings)

@@ -1,0 +1,99 @@
+"""Bring a scan from its file's unit and axes into ours, and record what that took."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from morphotype.errors import InputError
+from morphotype.geometry.sampling import even_points, surface_moments
+from morphotype.geometry.scan import Scan
+
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
+AXES = {f"{sign}{name}": float(f"{sign}1") * np.eye(3)[i] for i, name in enumerate("xyz") for sign in "+-"}
+
+_FLAT = 1e-3  # the thinnest spread over the widest; a standing body has about 0.1
+_SKETCH_CELLS = 80
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The map `(file coordinates - origin) @ rotation.T * scale`.
+
+    Attributes
+    ----------
+    rotation : [3, 3] our axes in the file's coordinates.
+    unit : the file's unit, or None if it is unknown. Then `scale` gives a usual size, and no millimetres.
+    unit_source : `given`, `guessed` or `unknown`.
+    up : the file's signed axis that points up.
+    doubt : why the scan does not look like the part that it was framed as, or "".
+    """
+
+    rotation: np.ndarray
+    origin: np.ndarray
+    scale: float
+    unit: str | None
+    unit_source: str
+    up: str
+    doubt: str = ""
+
+    def apply(self, scan: Scan) -> Scan:
+        return Scan((scan.vertices - self.origin) @ (self.rotation.T * self.scale), scan.faces)
+
+    @property
+    def front(self) -> np.ndarray:
+        """The direction in which the scan faces, in the file's coordinates."""
+        return -self.rotation[1]
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Enough of a scan to frame it by: a few thousand even points [k, 3], and its surface's mean and covariance."""
+
+    points: np.ndarray
+    centre: np.ndarray
+    covariance: np.ndarray
+
+    def widest_direction(self, up: str) -> np.ndarray:
+        """The level unit vector along which the scan spreads most."""
+        level = upright_rotation(up)[:2]
+        return np.linalg.eigh(level @ self.covariance @ level.T)[1][:, -1] @ level
+
+
+def sketch_scan(scan: Scan) -> Sketch:
+    """Refuses a flat scan."""
+    points = even_points(scan, scan.extent.max() / _SKETCH_CELLS) if 1e-30 < scan.extent.max() < 1e30 else ()
+    if len(points) >= 4:
+        points = np.asarray(points)
+        if scan.faces is None:
+            sketch = Sketch(points, points.mean(axis=0), np.cov(points.T))
+        else:
+            sketch = Sketch(points, *surface_moments(scan.vertices, scan.faces))
+        spreads = np.linalg.eigvalsh(sketch.covariance)
+        if spreads[0] > _FLAT**2 * spreads[2]:
+            return sketch
+    raise InputError("the scan is flat: its points lie on one plane or line; export the whole 3D scan")
+
+
+def upright_rotation(up: str, sideways: np.ndarray | None = None) -> np.ndarray:
+    """The rotation that takes `up` to +Z and the level unit vector `sideways` to +X."""
+    z = AXES[up]
+    x = np.roll(np.abs(z), 1) if sideways is None else sideways
+    return np.array([x, np.cross(z, x), z])
+
+
+def choose_unit(
+    size: float, plausible_mm: tuple[float, float], usual_mm: float, given: str | None
+) -> tuple[float, str | None, str]:
+    """`Frame.scale`, `unit` and `unit_source` for a part that is `size` long in the file."""
+    is_normalised = given is None and min(abs(size - 1), abs(size - 2)) < 2e-6
+    for unit in [given] if given else MILLIMETRES:
+        if plausible_mm[0] <= round(size * MILLIMETRES[unit], 2) <= plausible_mm[1] and not is_normalised:
+            return MILLIMETRES[unit], unit, "given" if given else "guessed"
+    return usual_mm / size, None, "unknown"
+
+
+def frame_other(scan: Scan, units: str | None = None, up: str | None = None) -> Frame:
+    """Any other object keeps its pose and, unless its unit is given, its coordinates' size."""
+    origin = sketch_scan(scan).centre
+    scale, source = (MILLIMETRES[units], "given") if units else (1.0, "unknown")
+    return Frame(upright_rotation(up or "+z"), origin, scale, units, source, up or "+z")

@@ -1,0 +1,96 @@
+"""Tell the trunk from the arms, on a mesh or on bare points. Constants are fractions of stature.
+
+Seen from the front, each level of a body has a depth at each x. Between trunk and arm that depth has a valley: down to
+nothing where they are apart, and a crease where they touch. The valley is the trunk's side.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
+
+from morphotype.geometry.scan import Scan
+from morphotype.geometry.sections import Sections, cut_sections
+
+LEVELS = 200  # level i is at i / LEVELS of the stature
+TRUNK_HEIGHTS = (66.5 / 170, 146.5 / 170)  # de Rose, Meyer and Bertrand 2023, section 4.2
+
+_STRIP = 0.002
+_STRIPS_A_SIDE = 200
+_SURFACE_AREA = 0.65  # of a body, in squared statures
+# Near the middle, whatever is nearly as deep as the deepest strip is trunk or leg, and so is all inside it.
+_CORE, _CORE_DEPTH = 0.11, 0.7
+_LEAST_CREASE = 0.012
+_ARM_LEVELS = slice(round(0.30 * LEVELS), round(0.78 * LEVELS))
+_UNDER_RAISED_ARMS = round(0.70 * LEVELS)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A framed body, level by level, in its own unit.
+
+    Attributes
+    ----------
+    x : [strips] the middle of each strip.
+    front, back : [LEVELS, strips] the least and the greatest y, or ±inf where the strip is empty.
+    sides : [LEVELS, 2] the x beyond which all is arm, or ±inf at levels without arms.
+    """
+
+    stature: float
+    sections: Sections
+    x: np.ndarray
+    front: np.ndarray
+    back: np.ndarray
+    sides: np.ndarray
+
+    def level_of(self, heights: np.ndarray) -> np.ndarray:
+        return np.clip(np.rint(heights / self.stature * LEVELS).astype(int), 0, LEVELS - 1)
+
+    def is_arm(self, points: np.ndarray) -> np.ndarray:
+        sides = self.sides[self.level_of(points[:, 2])]
+        return (points[:, 0] < sides[:, 0]) | (points[:, 0] > sides[:, 1])
+
+    def is_trunk(self, points: np.ndarray) -> np.ndarray:
+        heights = points[:, 2] / self.stature
+        return (heights >= TRUNK_HEIGHTS[0]) & (heights <= TRUNK_HEIGHTS[1]) & ~self.is_arm(points)
+
+
+def body_profile(body: Scan) -> Profile:
+    """`body` is framed."""
+    stature = float(body.extent[2])
+    spacing = 0.0 if body.faces is not None else np.sqrt(_SURFACE_AREA / len(body.vertices))
+    sections = cut_sections(body, 0.0, stature / LEVELS, LEVELS, stature * max(spacing, 0.5 / LEVELS))
+    front, back = sections.depths(-_STRIPS_A_SIDE * _STRIP * stature, _STRIP * stature, 2 * _STRIPS_A_SIDE)
+    if spacing:  # fill the strips in which a cloud happens to lack a point in front or behind
+        window = 2 * int(np.ceil(1.5 * spacing / _STRIP)) + 1
+        front = maximum_filter1d(minimum_filter1d(front, window), window)
+        back = minimum_filter1d(maximum_filter1d(back, window), window)
+    depths = np.maximum(back - front, 0) / stature
+    right, left = _trunk_side(depths[:, _STRIPS_A_SIDE - 1 :: -1]), _trunk_side(depths[:, _STRIPS_A_SIDE:])
+    x = (np.arange(-_STRIPS_A_SIDE, _STRIPS_A_SIDE) + 0.5) * _STRIP * stature
+    return Profile(stature, sections, x, front, back, np.column_stack([-right, left]) * _STRIP * stature)
+
+
+def _trunk_side(depths: np.ndarray) -> np.ndarray:
+    """Where the arm begins [LEVELS], in strips, from depths [LEVELS, strips] that run outwards from the middle."""
+    levels, strips = np.arange(LEVELS), np.arange(depths.shape[1])
+    inner_peak = np.maximum.accumulate(depths, axis=1)
+    outer_peak = np.maximum.accumulate(depths[:, ::-1], axis=1)[:, ::-1]
+    valleys = np.minimum(inner_peak, outer_peak) - depths
+    core = depths[:, : round(_CORE / _STRIP)]
+    core_end = core.shape[1] - (core >= _CORE_DEPTH * core.max(axis=1, keepdims=True))[:, ::-1].argmax(axis=1)
+    valleys[strips < core_end[:, None]] = 0
+    side = valleys.argmax(axis=1)
+    is_gap = (depths[levels, side] == 0) & (valleys[levels, side] > 0)
+    found = levels[_ARM_LEVELS][(is_gap | (valleys[levels, side] > _LEAST_CREASE))[_ARM_LEVELS]]
+    if not len(found):  # arms that are held out level, or missing
+        edge = strips[depths[_UNDER_RAISED_ARMS] > 0].max(initial=0) + 1.0
+        return np.where(levels >= _UNDER_RAISED_ARMS, edge, np.inf)
+    # A gap is certain. A crease is trusted only together with its neighbours.
+    steady = np.where(is_gap[found], side[found], median_filter(side[found], 5, mode="nearest"))
+    return np.interp(levels, found, steady + 0.5, left=np.inf)
+
+
+def trunk_points(body: Scan) -> np.ndarray:
+    """The points [k, 3] of a framed body without legs, arms and head."""
+    return body.points[body_profile(body).is_trunk(body.points)]

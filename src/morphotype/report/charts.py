@@ -1,0 +1,199 @@
+"""The report's charts, as dictionaries that Plotly draws: `plotly.graph_objects.Figure(chart)` in a notebook."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.cluster import hierarchy
+
+from morphotype.spaces.topology.persistence import Diagram
+from morphotype.spaces.topology.summaries import barcode, landscapes, silhouette
+
+Chart = dict[str, Any]
+
+# Okabe and Ito's colours, then Paul Tol's: distinct for colour-blind readers.
+PALETTE = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#332288",
+    "#999933",
+    "#882255",
+    "#44AA99",
+    "#AA4499",
+    "#117733",
+)
+DEGREE_COLOURS = ("#009E73", "#D55E00", "#0072B2")
+INK, MUTED, GRID, ALERT = "#1d2733", "#8793a1", "#e9edf1", "#D55E00"
+METHOD_NAMES = {"ward": "Ward", "complete": "Complete linkage", "kmeans": "k-means", "pam": "PAM"}
+
+_MOST_LEAVES = 40
+
+
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+def text(value: object) -> str:
+    """Plotly reads some HTML in its labels, so users' text is escaped."""
+    return escape(str(value), quote=False)
+
+
+def numbers(values: Any) -> list[float | None]:
+    return [float(f"{value:.5g}") if np.isfinite(value) else None for value in np.asarray(values, dtype=float)]
+
+
+def trace(x: Any, y: Any, shade: str, mode: str = "lines", **extra: Any) -> dict[str, Any]:
+    style = {"line": {"color": shade, "width": 2}, "marker": {"color": shade, "size": 7}}
+    return {
+        "type": "scatter",
+        "x": numbers(x),
+        "y": numbers(y),
+        "mode": mode,
+        **style,
+        "showlegend": "name" in extra,
+        **extra,
+    }
+
+
+def chart(traces: list[dict[str, Any]], x: str, y: str, height: int = 260, **layout: Any) -> Chart:
+    axis = {"gridcolor": GRID, "zeroline": False, "automargin": True, "linecolor": GRID}
+    for name, title in (("xaxis", x), ("yaxis", y)):
+        layout[name] = axis | {"title": {"text": title, "standoff": 8}} | layout.get(name, {})
+    look = {
+        "height": height,
+        "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0},
+        "plot_bgcolor": "white",
+        "paper_bgcolor": "white",
+        "hovermode": "closest",
+    }
+    return {"data": traces, "layout": look | layout}
+
+
+def rule(axis: str, value: float) -> dict[str, Any]:
+    """A dashed line across the chart at this value of `x` or `y`."""
+    other = "y" if axis == "x" else "x"
+    ends = {f"{axis}0": value, f"{axis}1": value, f"{other}0": 0, f"{other}1": 1, f"{other}ref": "paper"}
+    return {"type": "line", "line": {"color": MUTED, "dash": "dash", "width": 1.5}, **ends}
+
+
+def dendrogram(tree: np.ndarray, ids: Sequence[str], shades: Sequence[str], cut: float) -> Chart:
+    """The top of a tree. A branch under the cut takes its subjects' shade; a leaf is an id or a count of subjects."""
+    n = len(ids)
+    first_member = list(range(n))
+    for left in tree[:, 0]:
+        first_member.append(first_member[int(left)])
+    drawn = hierarchy.dendrogram(
+        tree,
+        p=_MOST_LEAVES,
+        truncate_mode="lastp",
+        no_plot=True,
+        link_color_func=lambda node: shades[first_member[node]] if tree[node - n, 2] < cut else MUTED,
+        leaf_label_func=lambda node: text(ids[node]) if node < n else f"({int(tree[node - n, 3])})",
+    )
+    links: dict[str, list[tuple[float, float]]] = {}
+    for xs, ys, shade in zip(drawn["icoord"], drawn["dcoord"], drawn["color_list"], strict=True):
+        links.setdefault(shade, []).extend([*zip(xs, ys, strict=True), (np.nan, np.nan)])
+    places = 5 + 10 * np.arange(len(drawn["leaves"]))
+    leaf_marks = {"color": [shades[first_member[node]] for node in drawn["leaves"]], "size": 8}
+    traces = [trace(*np.transpose(points), shade, hoverinfo="y") for shade, points in links.items()]  # type: ignore[call-arg]
+    traces.append(trace(places, 0 * places, INK, "markers", marker=leaf_marks, text=drawn["ivl"], hoverinfo="text"))
+    ticks = {
+        "tickvals": places.tolist(),
+        "ticktext": drawn["ivl"],
+        "tickangle": -90,
+        "showgrid": False,
+        "tickfont": {"size": 10},
+    }
+    return chart(traces, "", "Linkage height", 340, xaxis=ticks, shapes=[rule("y", cut)])
+
+
+def index_curves(curves: pd.DataFrame, chosen: int) -> list[Chart]:
+    titles = {
+        "within_squares": "Sum of squares (elbow)",
+        "davies_bouldin": "Davies-Bouldin ↓",
+        "silhouette": "Silhouette ↑",
+        "dunn": "Dunn ↑",
+    }
+    return [
+        chart(
+            [trace(curves["clusters"], curves[name], PALETTE[0], "lines+markers")],
+            "Clusters",
+            title,
+            230,
+            shapes=[rule("x", chosen)],
+            xaxis={"tickformat": "d", "dtick": 1 + len(curves) // 8},
+        )
+        for name, title in titles.items()
+    ]
+
+
+def criterion_curve(criterion: pd.DataFrame) -> Chart:
+    names = {
+        "precision": "Isolated scans that are known faults",
+        "recall": "Known faults isolated",
+        "criterion": "Their mean",
+    }
+    traces = [
+        trace(criterion["clusters"], criterion[key], colour(i), name=name)
+        for i, (key, name) in enumerate(names.items())
+    ]
+    best = criterion["clusters"][criterion["criterion"].idxmax()]
+    return chart(traces, "Clusters", "Share", 300, yaxis={"tickformat": ".0%"}, shapes=[rule("x", int(best))])
+
+
+def discrimination_chart(curves: pd.DataFrame) -> Chart:
+    traces = [
+        trace(
+            curve["clusters"],
+            curve["index"],
+            INK,
+            name=f"{METHOD_NAMES[method]}, {region}",
+            line={"color": colour(list(METHOD_NAMES).index(method)), "dash": "dot" if region == "trunk" else "solid"},
+        )
+        for (method, region), curve in curves.groupby(["method", "region"], sort=False)
+    ]
+    return chart(traces, "Clusters", "Discrimination index", 340, yaxis={"range": [0, 1.02]})
+
+
+def diagram_chart(diagram: Diagram) -> Chart:
+    top = 1.05 * max(part.max(initial=1) for part in diagram)
+    traces = [trace([0, top], [0, top], MUTED, hoverinfo="skip")]
+    traces += [
+        trace(part[:, 0], part[:, 1], DEGREE_COLOURS[d], "markers", name=f"H{d}")
+        for d, part in enumerate(diagram)
+        if len(part)
+    ]
+    return chart(traces, "Birth (cm²)", "Death (cm²)")
+
+
+def barcode_chart(diagram: Diagram) -> Chart:
+    traces = [
+        trace(
+            np.column_stack([bars["birth"], bars["death"], np.full(len(bars), np.nan)]).ravel(),
+            np.repeat(bars.index, 3),
+            INK,
+            name=f"H{degree}",
+            line={"color": DEGREE_COLOURS[degree], "width": 5},
+        )
+        for degree, bars in barcode(diagram).groupby("degree")
+    ]
+    return chart(traces, "Squared radius (cm²)", "Class", yaxis={"autorange": "reversed", "tickformat": "d"})
+
+
+def landscape_chart(diagram: Diagram, weighting: str) -> Chart:
+    traces = []
+    for degree, pairs in enumerate(diagram):
+        if len(pairs):
+            grid, shade = np.linspace(pairs.min(), pairs.max(), 120), DEGREE_COLOURS[degree]
+            thin = {"line": {"color": shade, "width": 1}, "opacity": 0.45}
+            traces += [trace(grid, layer, shade, **thin) for layer in landscapes(pairs, grid, 3)]  # type: ignore[arg-type]
+            traces.append(trace(grid, silhouette(pairs, grid, weighting), shade, name=f"H{degree} silhouette"))
+    return chart(traces, "Squared radius (cm²)", "Landscapes (thin)")

@@ -1,0 +1,91 @@
+"""Shaded still pictures of scans. A picture holds no geometry, so it can be mailed."""
+
+import base64
+import hashlib
+import io
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+
+from morphotype.compiled import kernel
+
+# Rows: to the right in the picture, up, and away from the viewer.
+VIEWS = {
+    "front": np.array([[1.0, 0, 0], [0, 0, 1], [0, 1, 0]]),
+    "side": np.array([[0.0, 1, 0], [0, 0, 1], [-1, 0, 0]]),
+    "top": np.array([[1.0, 0, 0], [0, 1, 0], [0, 0, -1]]),
+}
+_PIXELS = 520  # along the scan's longest extent
+_MARGIN = 6
+_CLAY = np.array([214, 219, 226])
+_LIGHT = np.array([-0.35, -0.45, 0.82])
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image as a data URL, and the map from the scan's coordinates to its pixels."""
+
+    url: str
+    width: int
+    height: int
+    matrix: np.ndarray
+    offset: np.ndarray
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(self.url.encode()).hexdigest()[:12]
+
+    def pixels(self, points: np.ndarray) -> np.ndarray:
+        return (points @ self.matrix + self.offset)[:, :2]
+
+
+def draw_scan(vertices: np.ndarray, faces: np.ndarray, view: str) -> Picture:
+    """Draw a mesh, or a cloud if `faces` is empty, from one of `VIEWS`."""
+    matrix = VIEWS[view].T * [1, -1, 1] * (_PIXELS / np.ptp(vertices, axis=0).max())
+    placed = vertices @ matrix
+    offset = _MARGIN - placed.min(axis=0)
+    placed += offset
+    width, height = (placed.max(axis=0)[:2] + _MARGIN).astype(int)
+
+    depth = np.full((height, width), np.inf)
+    if len(faces):
+        _draw_triangles(placed, faces.astype(np.int64), depth)
+    else:
+        _draw_points(placed, min(_MARGIN - 2, max(2, round(0.9 * _PIXELS / np.sqrt(len(vertices))))), depth)
+    file = io.BytesIO()
+    Image.fromarray(_shade(depth, 1.2 if len(faces) else 2.5)).save(file, "WEBP", quality=80, method=2)
+    return Picture(
+        f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}", width, height, matrix, offset
+    )
+
+
+def _shade(depth: np.ndarray, smoothing: float) -> np.ndarray:
+    """RGBA [h, w, 4], lit by the slope of the depth."""
+    covered = np.isfinite(depth)
+    filled = np.where(covered, depth, depth[covered].max(initial=0) + 20)
+    down, right = (gaussian_filter(np.clip(slope, -4, 4), smoothing) for slope in np.gradient(filled))
+    light = (right * _LIGHT[0] + down * _LIGHT[1] + _LIGHT[2]) / np.sqrt(right**2 + down**2 + 1)
+    colour = (0.45 + 0.6 * np.clip(light, 0, 1))[..., None] * _CLAY
+    return np.dstack([colour, 255 * gaussian_filter(covered * 1.0, 0.5)]).astype(np.uint8)
+
+
+def _draw_points(points: np.ndarray, radius: int, depth: np.ndarray) -> None:
+    columns, rows = points[:, :2].astype(int).T
+    for down, right in np.ndindex(2 * radius + 1, 2 * radius + 1):
+        if (down - radius) ** 2 + (right - radius) ** 2 <= radius**2 + 1:
+            np.minimum.at(depth, (rows + down - radius, columns + right - radius), points[:, 2])
+
+
+@kernel
+def _draw_triangles(points: np.ndarray, faces: np.ndarray, depth: np.ndarray) -> None:
+    for face in range(len(faces)):
+        a, b, c = points[faces[face, 0]], points[faces[face, 1]], points[faces[face, 2]]
+        area = (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+        for row in range(int(min(a[1], b[1], c[1])), int(max(a[1], b[1], c[1])) + 1):
+            for column in range(int(min(a[0], b[0], c[0])), int(max(a[0], b[0], c[0])) + 1):
+                s = ((column - a[0]) * (c[1] - a[1]) - (row - a[1]) * (c[0] - a[0])) / area
+                t = ((b[0] - a[0]) * (row - a[1]) - (b[1] - a[1]) * (column - a[0])) / area
+                if s >= 0 and t >= 0 and s + t <= 1:
+                    depth[row, column] = min(depth[row, column], a[2] + s * (b[2] - a[2]) + t * (c[2] - a[2]))

@@ -1,0 +1,88 @@
+"""The two forms of the topology space: silhouette vectors, and Wasserstein distances."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from morphotype.spaces.topology.persistence import Diagram
+from morphotype.spaces.topology.summaries import silhouette
+from morphotype.spaces.topology.wasserstein import pack_diagrams, unpack_diagrams, wasserstein_matrix
+
+
+class PersistenceSilhouettes(TransformerMixin, BaseEstimator):
+    """Each diagram as its silhouettes in H0, H1 and H2, end to end: 525 numbers by default.
+
+    Parameters
+    ----------
+    weighting : see `silhouette`.
+    resolutions : how many points sample each degree.
+    standardise : whether to subtract one mean and divide by one standard deviation, over the whole fitted matrix.
+
+    Attributes
+    ----------
+    ranges_ : [3, 2] each degree's least birth and greatest death among the fitted diagrams.
+    mean_, scale_ : what `standardise` subtracts and divides by.
+    """
+
+    def __init__(
+        self, weighting: str = "birth", resolutions: Sequence[int] = (25, 250, 250), standardise: bool = True
+    ) -> None:
+        self.weighting = weighting
+        self.resolutions = resolutions
+        self.standardise = standardise
+
+    def fit(self, diagrams: Sequence[Diagram], y: None = None) -> Self:
+        self.fit_transform(diagrams)
+        return self
+
+    def fit_transform(self, diagrams: Sequence[Diagram], y: None = None) -> np.ndarray:
+        pooled = [
+            np.concatenate([np.reshape(part, (-1, 2)) for part in parts]) for parts in zip(*diagrams, strict=True)
+        ]
+        self.ranges_ = np.array([(pairs.min(), pairs.max()) if len(pairs) else (0.0, 0.0) for pairs in pooled])
+        raw = self._sample(diagrams)
+        self.mean_, self.scale_ = (float(raw.mean()), float(raw.std()) or 1.0) if self.standardise else (0.0, 1.0)
+        return (raw - self.mean_) / self.scale_
+
+    def transform(self, diagrams: Sequence[Diagram]) -> np.ndarray:
+        return (self._sample(diagrams) - self.mean_) / self.scale_
+
+    def _sample(self, diagrams: Sequence[Diagram]) -> np.ndarray:
+        grids = [np.linspace(*ends, count) for ends, count in zip(self.ranges_, self.resolutions, strict=True)]
+        return np.array(
+            [
+                np.concatenate([silhouette(*both, self.weighting) for both in zip(diagram, grids, strict=True)])
+                for diagram in diagrams
+            ]
+        )
+
+
+class WassersteinDistances(TransformerMixin, BaseEstimator):
+    """Each diagram as its distances to the fitted ones, for analyses with `metric="precomputed"`.
+
+    Parameters
+    ----------
+    degrees : those that count. The paper finds anomalies in H1 and H2 alone.
+    n_jobs : threads, -1 for all cores.
+    """
+
+    def __init__(self, degrees: Sequence[int] = (0, 1, 2), n_jobs: int = -1) -> None:
+        self.degrees = degrees
+        self.n_jobs = n_jobs
+
+    def fit(self, diagrams: Sequence[Diagram], y: None = None) -> Self:
+        self.pairs_, self.starts_ = pack_diagrams(self._chosen(diagrams))
+        return self
+
+    def fit_transform(self, diagrams: Sequence[Diagram], y: None = None) -> np.ndarray:
+        self.fit(diagrams)
+        return wasserstein_matrix(self._chosen(diagrams), n_jobs=self.n_jobs)
+
+    def transform(self, diagrams: Sequence[Diagram]) -> np.ndarray:
+        fitted = unpack_diagrams(self.pairs_, self.starts_)
+        return wasserstein_matrix(self._chosen(diagrams), fitted, n_jobs=self.n_jobs)
+
+    def _chosen(self, diagrams: Sequence[Diagram]) -> list[Diagram]:
+        return [[diagram[degree] for degree in self.degrees] for diagram in diagrams]

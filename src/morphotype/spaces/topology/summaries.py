@@ -1,0 +1,54 @@
+"""Barcodes, landscapes and silhouettes of persistence diagrams (section 2.2 of the paper)."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from morphotype.errors import SettingsError
+from morphotype.spaces.topology.persistence import Diagram
+
+WEIGHTINGS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "birth": lambda birth, _: birth if birth.any() else np.ones_like(birth),  # all of H0 is born at zero
+    "midlife": lambda birth, death: (death + birth) / (death - birth),
+    "persistence": lambda birth, death: death - birth,
+    "uniform": lambda birth, _: np.ones_like(birth),
+}
+
+
+def barcode(diagram: Diagram) -> pd.DataFrame:
+    """A row per class with its `degree`, `birth` and `death`, numbered as in the paper: latest birth first."""
+    pairs = np.concatenate(diagram)
+    degrees = np.repeat(np.arange(len(diagram)), [len(part) for part in diagram])
+    bars = pd.DataFrame({"degree": degrees, "birth": pairs[:, 0], "death": pairs[:, 1]})
+    return bars.sort_values(["birth", "death"], ascending=False, ignore_index=True)
+
+
+def landscapes(pairs: ArrayLike, grid: ArrayLike, n_layers: int = 5) -> np.ndarray:
+    """[n_layers, len(grid)]: layer k is the k-th highest tent over the pairs [n, 2] of one degree, times √2."""
+    tents = _tents(_living(pairs), grid)
+    return -np.sort(-np.pad(tents, ((0, n_layers), (0, 0))), axis=0)[:n_layers]
+
+
+def silhouette(pairs: ArrayLike, grid: ArrayLike, weighting: str = "birth") -> np.ndarray:
+    """[len(grid)]: the weighted mean of the tents over the pairs [n, 2] of one degree, times √2. Zero for no pairs.
+
+    The weights are `birth` (the paper's for bodies; 1 in H0), `midlife` ((d + b) / (d - b), the paper's for trunks),
+    `persistence` (d - b) or `uniform`.
+    """
+    if weighting not in WEIGHTINGS:
+        raise SettingsError(f"there is no weighting {weighting!r}; choose from {', '.join(WEIGHTINGS)}")
+    living = _living(pairs)
+    weights = WEIGHTINGS[weighting](living[:, 0], living[:, 1])
+    return (weights / weights.sum()) @ _tents(living, grid)
+
+
+def _living(pairs: ArrayLike) -> np.ndarray:
+    array = np.asarray(pairs, dtype=np.float64).reshape(-1, 2)
+    return array[array[:, 1] > array[:, 0]]
+
+
+def _tents(pairs: np.ndarray, grid: ArrayLike) -> np.ndarray:
+    at = np.asarray(grid, dtype=np.float64)
+    return np.sqrt(2) * np.maximum(np.minimum(at - pairs[:, :1], pairs[:, 1:] - at), 0)

@@ -1,0 +1,130 @@
+"""The study's folder: claiming it, writing it and reading it back."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from morphotype.analyses.screening import LateSingletons
+from morphotype.analyses.types import Morphotypes
+from morphotype.errors import InputError, SettingsError
+from morphotype.geometry.scan import Scan
+from morphotype.io.meshes import write_ply
+from morphotype.io.sources import STUDY_MARKER
+from morphotype.io.tables import write_csv
+from morphotype.spaces.topology.estimators import PersistenceSilhouettes, WassersteinDistances
+from morphotype.study.archive import load_tree, save_tree
+from morphotype.study.results import Fit, Result, Study
+
+FORMAT_VERSION = 1
+
+_STORED_CLASSES = {
+    stored.__name__: stored
+    for stored in (Fit, Result, LateSingletons, Morphotypes, PersistenceSilhouettes, WassersteinDistances)
+}
+_OUR_NAMES = (
+    *("study.json", "report.html", "subjects.csv", "morphotypes.csv", "discrimination.csv"),
+    *("models", "state", "cache"),
+)
+_MARKER_TEXT = "The folder above is a morphotype study. This cache holds personal data, and may be deleted.\n"
+
+
+def load(folder: str | os.PathLike[str]) -> Study:
+    """Open a saved study. Nothing in it is run as code."""
+    folder = Path(folder)
+    header = _header(folder)
+    if header is None:
+        raise InputError(f"{folder}: holds no study.json of a morphotype study; name the folder that --out named")
+    try:
+        stored = load_tree(folder / "state" / Path(header["state"]).name, _STORED_CLASSES)
+        return Study(**stored, settings=header["settings"], versions=header["versions"], folder=folder)
+    except Exception as error:  # zipfile, NumPy and json each raise their own
+        raise InputError(f"{folder}: the saved state is missing or damaged ({error!r}); run the study again") from error
+
+
+def claim(folder: Path, inputs: Iterable[Path]) -> Study | None:
+    """Make sure that writing a study here destroys nothing of the user's. Return the study that it holds, if any."""
+    if folder.exists() and not folder.is_dir():
+        raise SettingsError(f"{folder}: is a file; give a folder as --out")
+    ours = [folder.resolve() / name for name in _OUR_NAMES]
+    for path in inputs:
+        if any(path.resolve().is_relative_to(own) for own in ours):
+            raise SettingsError(f"{path}: is an input, and the study would overwrite it; copy it out of {folder} first")
+    header = _header(folder)
+    if header is None and not (folder / STUDY_MARKER).exists() and (taken := [own for own in ours if own.exists()]):
+        raise SettingsError(f"{folder}: holds a {taken[0].name} that is not from a study; choose another --out")
+    (folder / STUDY_MARKER).parent.mkdir(parents=True, exist_ok=True)
+    (folder / STUDY_MARKER).write_text(_MARKER_TEXT, "utf-8")
+    try:
+        return load(folder)
+    except InputError:
+        return None
+
+
+def save(study: Study, models: Mapping[str, Scan], report: str, folder: Path) -> None:
+    """Write everything aside, then move it in with `study.json` last: a failure leaves the earlier study whole."""
+    earlier_files = (_header(folder) or {}).get("files", [])
+    with TemporaryDirectory(dir=folder / "cache") as temporary:
+        staging = Path(temporary)
+        for name in ("models", "state"):
+            (staging / name).mkdir()
+        state = f"state/{uuid.uuid4().hex}.npz"
+        save_tree(
+            staging / state, {name: getattr(study, name) for name in ("subjects", "results", "frames", "input_notes")}
+        )
+        for stem, table in ({"subjects": study.subjects} | study.tables).items():
+            write_csv(table, staging / f"{stem}.csv")
+        for stem, scan in zip(_file_stems(models), models.values(), strict=True):
+            write_ply(staging / "models" / f"{stem}.ply", scan.vertices, scan.faces)
+        (staging / "report.html").write_text(report, "utf-8")
+
+        files = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())
+        header = {
+            "format": "morphotype study",
+            "format_version": FORMAT_VERSION,
+            "settings": study.settings | {name: result.settings[name] for name, result in study.results.items()},
+            "versions": study.versions,
+            "summary": study.counts | {f"{stem}_rows": len(table) for stem, table in study.tables.items()},
+            "notes": study.notes,
+            "state": state,
+            "files": files,
+        }
+        (staging / "study.json").write_text(json.dumps(header, indent=2, ensure_ascii=False), "utf-8")
+        for name in [*files, "study.json"]:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (staging / name).replace(folder / name)
+    for name in set(earlier_files) - set(files):
+        if Path(name).parts[0] in _OUR_NAMES and ".." not in Path(name).parts:
+            (folder / name).unlink(missing_ok=True)
+    study.folder, study.settings = folder, header["settings"]  # type: ignore[assignment]
+
+
+def _header(folder: Path) -> dict[str, Any] | None:
+    try:
+        header = json.loads((folder / "study.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+    if not isinstance(header, dict) or header.get("format") != "morphotype study":
+        return None
+    if header["format_version"] > FORMAT_VERSION:
+        raise SettingsError(
+            f"{folder}: the study has format version {header['format_version']}, and this morphotype reads up to "
+            f"{FORMAT_VERSION}; upgrade morphotype"
+        )
+    return header
+
+
+def _file_stems(names: Iterable[str]) -> list[str]:
+    """Names that are safe and distinct on every file system, whatever text the user's groups hold."""
+    stems: dict[str, str] = {}
+    for name in names:
+        stem = re.sub(r"[^\w-]+", "_", name)
+        stem = stem if len(stem) <= 60 else f"{stem[:45]}_{stem[-14:]}"
+        while stem.casefold() in stems:
+            stem += "_"
+        stems[stem.casefold()] = stem
+    return list(stems.values())

@@ -1,0 +1,106 @@
+"""What the user says about the subjects, joined to the scans by id."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from morphotype.errors import InputError, SettingsError
+from morphotype.io.meshes import MESH_SUFFIXES
+from morphotype.io.sources import Source
+from morphotype.io.tables import find_column, find_id_column, read_table, unify_spellings
+
+NO_VALUE = "(blank)"
+_MOST_LISTED = 20
+_YES, _NO = {"1", "true", "yes", "y", "x", "faulty"}, {"0", "false", "no", "n", "ok"}
+
+
+def given_columns(sources: Sequence[Source], subjects: Path | pd.DataFrame | None) -> tuple[pd.DataFrame, list[str]]:
+    """The user's columns, indexed by id, and notes on the ids that do not match. The table overrides the inputs."""
+    ids = [source.id for source in sources]
+    columns = pd.DataFrame([source.columns for source in sources], index=ids)
+    if subjects is None:
+        return columns, []
+    name = "the subjects table" if isinstance(subjects, pd.DataFrame) else subjects.name
+    table = _load(subjects)
+    id_column = find_id_column(table.columns) or max(table.columns, key=lambda c: len(_match(ids, table[c])))
+    table = table[table[id_column].notna()].drop_duplicates().reset_index(drop=True)
+    row_ids = table.pop(id_column)
+    if (repeated := row_ids.astype(str).str.casefold().duplicated()).any():
+        raise SettingsError(f"{name}: the id {row_ids[repeated].iloc[0]!r} has more than one row; keep one")
+    rows = _match(ids, row_ids)
+    if not rows:
+        raise SettingsError(
+            f"{name}: no value in column {id_column!r} is the id of a scan, such as {ids[0]!r}; "
+            "name the column of ids `id`, and use the scans' file names without the suffix"
+        )
+
+    joined = table.reindex([rows.get(subject, -1) for subject in ids]).set_axis(ids)
+    for column in columns.columns:
+        if twin := find_column(joined.columns, column):
+            joined[twin] = joined[twin].where(joined[twin].notna(), columns[column])
+        else:
+            joined[column] = columns[column]
+    notes = []
+    if unmatched := [str(subject) for subject in row_ids.drop(list(set(rows.values())))]:
+        notes.append(f"Ids in {name} that match no scan ({len(unmatched)}): {listed(unmatched)}.")
+    if unlisted := [subject for subject in ids if subject not in rows]:
+        notes.append(f"Scans with no row in {name} ({len(unlisted)}): {listed(unlisted)}.")
+    return joined, notes
+
+
+def labels_of(columns: pd.DataFrame, name: str, purpose: str) -> pd.Series:
+    """A column as text labels, found whatever its letter case."""
+    found = find_column(columns.columns, name)
+    if found is None:
+        existing = f"the columns are {', '.join(columns.columns)}" if len(columns.columns) else "there are no columns"
+        raise SettingsError(f"there is no column {name!r} for {purpose}: {existing}; add it with --subjects TABLE")
+    return unify_spellings(columns[found]).astype(object)
+
+
+def flags_of(columns: pd.DataFrame, name: str, purpose: str) -> pd.Series:
+    """A column of yes and no as booleans. Blank is no."""
+    words = labels_of(columns, name, purpose).fillna("no").str.casefold()
+    if unknown := sorted(set(words) - _YES - _NO):
+        raise SettingsError(f"column {name!r} holds {unknown[0]!r}; for {purpose} use yes and no, or 1 and 0")
+    return words.isin(_YES)
+
+
+def listed(items: Sequence[str]) -> str:
+    more = f" and {len(items) - _MOST_LISTED} more" if len(items) > _MOST_LISTED else ""
+    return ", ".join(items[:_MOST_LISTED]) + more
+
+
+def _load(subjects: Path | pd.DataFrame) -> pd.DataFrame:
+    if isinstance(subjects, pd.DataFrame):
+        return subjects.reset_index(drop=isinstance(subjects.index, pd.RangeIndex)).rename(columns=str)
+    try:
+        return read_table(subjects)
+    except InputError as error:
+        raise SettingsError(str(error)) from error
+
+
+def _match(ids: Sequence[str], row_ids: pd.Series) -> dict[str, int]:
+    """Each scan's row. Looser spellings count only where they leave no doubt."""
+
+    def bare(text: str) -> str:
+        stem, _, suffix = text.rpartition(".")
+        return stem if f".{suffix}" in MESH_SUFFIXES else text
+
+    spellings = (
+        lambda text: text,
+        lambda text: bare(text.casefold().replace("\\", "/")),
+        lambda text: bare(re.split(r"[/\\]", text.casefold())[-1]),
+        lambda text: re.sub(r"^0+(?=\d+$)|(?<=^\d)\.0$|(?<=\d\d)\.0$", "", text),  # spreadsheets turn 0013 into 13
+    )
+    rows: dict[str, int] = {}
+    for spell in spellings:
+        taken = set(rows.values())
+        free = {row: spell(str(value).strip()) for row, value in enumerate(row_ids) if row not in taken}
+        open_ids = {subject: spell(subject) for subject in ids if subject not in rows}
+        row_counts, id_counts = Counter(free.values()), Counter(open_ids.values())
+        row_of = {key: row for row, key in free.items() if row_counts[key] == 1 and id_counts[key] == 1}
+        rows |= {subject: row_of[key] for subject, key in open_ids.items() if key in row_of}
+    return rows

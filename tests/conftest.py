@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from morphotype import Scan
+from morphotype.demo import mannequins
+
+SHARED = Path(os.environ.get("MORPHOTYPE_SHARED", Path(__file__).parents[2] / "shared"))
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Finds a file of the public data sets, which may not be shipped and are read in place."""
+
+    def find(name):
+        if not (SHARED / name).exists():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not in the shared data folder")
+        return SHARED / name
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def spring(shared):
+    with np.load(shared("data/spring/spring.npz")) as data:
+        faces = data["faces"].astype(np.int64)
+        return {str(name): Scan(body, faces) for name, body in zip(data["ids"], data["vertices"], strict=True)}
+
+
+@pytest.fixture(scope="session")
+def adults():
+    """Synthetic bodies by id, and their table."""
+    return mannequins()
+
+
+@pytest.fixture(scope="session")
+def body(adults):
+    return adults[0]["synthetic-004"]
+
+
+@pytest.fixture(scope="session")
+def men(adults):
+    scans, table = adults
+    return {subject: scans[subject] for subject in table["id"][table["sex"] == "M"][:26]}

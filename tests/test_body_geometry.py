@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+from morphotype import InputError, Scan, frame_body, read_scan, trunk_points
+from morphotype.geometry.head import with_blank_face, without_head
+from morphotype.geometry.trunk import body_profile
+from tests.shapes import ONTO_AXIS, cloud, framed, posed, shuffled, subdivided
+
+
+@pytest.mark.parametrize(("unit", "scale"), [("mm", 1), ("cm", 0.1), ("m", 0.001), ("in", 1 / 25.4)])
+@pytest.mark.parametrize("up", ONTO_AXIS)
+def test_any_axis_unit_and_facing_give_one_frame(body, up, unit, scale):
+    moved = posed(body, up, 137 * len(unit) + 1000 * scale, scale, (40, -7, 300))
+    frame = frame_body(moved)
+    assert (frame.up, frame.unit, frame.unit_source, frame.doubt) == (up, unit, "guessed", "")
+    np.testing.assert_allclose(frame.apply(moved).vertices, framed(body).vertices, atol=1e-6)
+
+
+def test_the_frame_ignores_triangulation_and_unused_vertices(body):
+    assert frame_body(body).front @ [0, -1, 0] > 0.99
+    for other in (shuffled(body), subdivided(body), Scan(np.vstack([body.vertices, [0, 0, 9e3]]), body.faces)):
+        np.testing.assert_allclose(framed(other).bounds, framed(body).bounds, atol=1e-6)
+
+
+@pytest.mark.parametrize("stature", [1.0, 2.0, 6.8])
+def test_no_human_size_means_no_unit(body, stature):
+    frame = frame_body(posed(body, scale=stature / body.extent[2]))
+    assert (frame.unit, frame.unit_source) == (None, "unknown")
+
+
+def test_a_given_unit_is_used(body):
+    frame = frame_body(posed(body, scale=2 / body.extent[2]), units="m")
+    assert (frame.scale, frame.unit_source) == (1000, "given")
+
+
+def test_flat_scans_are_refused(body):
+    with pytest.raises(InputError, match="flat"):
+        frame_body(posed(Scan(body.vertices * [1, 0, 1], body.faces), turn=30))
+
+
+def test_every_spring_body_faces_diagonally(spring):
+    for frame in map(frame_body, spring.values()):
+        assert (frame.up, frame.unit, frame.doubt) == ("+z", "m", "")
+        assert frame.front @ [-0.79, -0.61, 0] > 0.98
+
+
+@pytest.mark.parametrize(
+    ("name", "up", "unit"),
+    [
+        ("body-scans/tg3d_scan1.obj", "+y", "mm"),
+        ("scape/mesh000.obj", "+x", "m"),
+        ("body-scans/phone_sfm_050.ply", "-y", None),
+    ],
+)
+def test_real_scans_are_framed(shared, name, up, unit):
+    frame = frame_body(read_scan(shared(f"data/{name}")))
+    assert (frame.up, frame.unit, frame.doubt) == (up, unit, "")
+
+
+@pytest.mark.parametrize(
+    "name", ["scape/mesh050.obj", "scape/mesh069.obj", "body-scans/calf_segment_ascii.stl", "feet/foot3d_0044.obj"]
+)
+def test_what_is_no_standing_body_is_doubted(shared, name):
+    assert "not a whole standing body" in frame_body(read_scan(shared(f"data/{name}"))).doubt
+
+
+def test_the_trunk_is_the_same_part_of_every_spring_body(spring):
+    """The meshes share their vertices, so one body's arms and belly are everyone's."""
+    x, _, z = (framed(spring["SPRING0013"]).vertices / framed(spring["SPRING0013"]).extent[2]).T
+    arms, belly = (abs(x) > 0.15) & (z < 0.7), (abs(x) < 0.11) & (abs(z - 0.58) < 0.06)
+    for scan in list(spring.values())[::4]:
+        upright = framed(scan)
+        is_trunk = body_profile(upright).is_trunk(upright.vertices)
+        assert not is_trunk[arms & (z > 0.4)].any()
+        assert is_trunk[belly].mean() > 0.98
+
+
+def test_bare_points_give_the_trunk_of_the_mesh(body):
+    upright = framed(body)
+    points = cloud(upright, 40_000)
+    assert len(trunk_points(points)) == pytest.approx(body_profile(upright).is_trunk(points.vertices).sum(), rel=0.02)
+
+
+def face_of(upright):
+    """The tip of the nose, and all within 6 cm of it: eyes, mouth and chin."""
+    head = np.flatnonzero(upright.vertices[:, 2] > 0.89 * upright.extent[2])
+    nose = upright.vertices[head[upright.vertices[head, 1].argmin()]]
+    return np.linalg.norm(upright.vertices - nose, axis=1) < 60
+
+
+def test_no_face_is_left_in_pictures_or_exports(spring):
+    for scan in list(spring.values())[::8]:
+        upright = framed(scan)
+        profile, face = body_profile(upright), face_of(upright)
+        assert without_head(upright, profile).bounds[1, 2] < upright.vertices[face, 2].min()
+
+        blank = with_blank_face(upright, profile)
+        below_neck = upright.vertices[:, 2] < 0.78 * upright.extent[2]
+        np.testing.assert_array_equal(blank.vertices[below_neck], upright.vertices[below_neck])
+        np.testing.assert_array_equal(blank.faces, upright.faces)
+        assert KDTree(blank.vertices).query(upright.vertices[face])[0].max() > 5
+        terms = np.column_stack([blank.vertices[face] - blank.vertices[face].mean(axis=0), np.ones(face.sum())]) / 100
+        quadric = np.linalg.svd(np.hstack([terms[:, :3] ** 2, terms]), compute_uv=False)
+        assert quadric[-1] < 1e-9 * quadric[0]  # the face lies on one quadric, so nothing of its relief is left

@@ -1,0 +1,82 @@
+import pandas as pd
+import pytest
+
+from morphotype import InputError, SettingsError, read_table
+from morphotype.io.sources import Source
+from morphotype.io.tables import write_csv
+from morphotype.study.subjects import given_columns, labels_of
+
+CLEAN = "id,sex,mass,town\n0013,male,71.5,Besançon\n0014,female,,Köln\n0020,male,1080.25,NA\n"
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+EXPECTED = pd.DataFrame(
+    {
+        "id": ["0013", "0014", "0020"],
+        "sex": ["male", "female", "male"],
+        "mass": [71.5, None, 1080.25],
+        "town": ["Besançon", "Köln", "NA"],
+    }
+)
+SAVED = {
+    "clean": CLEAN.encode(),
+    "semicolons and decimal commas": GERMAN.encode(),
+    "thousands": GERMAN.replace("1080", "1.080").encode(),
+    "quoted commas": CLEAN.replace("71.5", '"71,5"').replace("1080.25", '"1080,25"').encode(),
+    "tabs": CLEAN.replace(",", "\t").encode(),
+    "latin-1": CLEAN.encode("latin-1"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "title": ("Survey, spring 2020\n\n" + GERMAN).encode(),
+    "padded title": ("Survey,,,\n,,,\n" + CLEAN).encode(),
+    "blank rows": CLEAN.replace("\n", "\n\n,,,\n").encode(),
+    "spaces and n/a": CLEAN.replace(",,", ",n/a,").replace(",", ", ").encode(),
+    "trailing separator": CLEAN.replace("\n", ",\n").encode(),
+}
+
+
+def assert_same(table, expected):
+    pd.testing.assert_frame_equal(table.astype(object), expected.astype(object))
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_saved_form_gives_the_clean_table(tmp_path, form):
+    (tmp_path / "t.csv").write_bytes(SAVED[form])
+    assert_same(read_table(tmp_path / "t.csv"), EXPECTED)
+
+
+def test_workbook_with_a_cover_sheet(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Survey": ["2020"]}).to_excel(book, sheet_name="cover", index=False)
+        EXPECTED.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
+    assert_same(read_table(tmp_path / "t.xlsx"), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("id;stature\na;1,750\nb;1,810\n", "thousands"), ("", "no table"), ("id,a,a\n1,2,3\n", "more than one column")],
+)
+def test_ambiguous_tables_name_the_cause(tmp_path, text, cause):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(InputError, match=f"t.csv.*{cause}"):
+        read_table(tmp_path / "t.csv")
+
+
+def test_formulas_stay_text_and_read_back(tmp_path):
+    table = pd.DataFrame({"id": ["=1+1", "@a", "'-b"], "+x": [-1.5, 2.0, 3.0]})
+    write_csv(table, tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().splitlines()[:2] == ["id,'+x", "'=1+1,-1.5"]
+    assert_same(read_table(tmp_path / "t.csv"), table)
+
+
+def test_rows_join_by_id_whatever_the_spelling():
+    sources = [Source(name, name) for name in ("0013", "Ab", "cd", "lonely")]
+    table = pd.DataFrame({"Subject ID": ["ghost", "CD.obj", "ab", "13"], "SEX": ["f", "M", "male", "male"]})
+    columns, notes = given_columns(sources, table)
+    assert labels_of(columns, "sex", "a test").fillna("").tolist() == ["male", "male", "male", ""]
+    assert "ghost" in notes[0]
+    assert "lonely" in notes[1]
+
+
+def test_conflicting_rows_are_refused():
+    with pytest.raises(SettingsError, match="'a' has more than one row"):
+        given_columns([Source("a", "a")], pd.DataFrame({"id": ["a", "a"], "age": [1, 2]}))
