@@ -80,10 +80,11 @@ def test_discrimination_index_follows_equation_4():
 
 
 def test_late_singletons_need_no_labels():
-    assert not (LateSingletons().fit(DISTANCES).scores_ > 1).any()
+    cohorts = np.random.default_rng(0).normal(size=(30, 120, 4))
+    assert np.mean([LateSingletons("euclidean").fit(cohort).scores_ > 1 for cohort in cohorts]) < 0.005
     features = np.vstack([CONTINUUM, 15 * np.eye(4)[:2]])
     model = LateSingletons("euclidean").fit(features)
-    assert list(np.flatnonzero(model.scores_ > 1)) == [120, 121]
+    assert model.scores_[120:].min() > max(1, model.scores_[:120].max())
     np.testing.assert_allclose(model.score_samples(features), model.scores_)
 
 

@@ -131,7 +131,7 @@ def test_ids_are_distinct_and_folders_can_give_the_sex(tmp_path):
 
 def test_archives_give_a_subject_per_row(tmp_path):
     np.savez(tmp_path / "a.npz", vertices=[SQUARE] * 2, faces=[[0, 1, 2]], ids=["0013", "b"], age=np.float32([41.3, 7]))
-    np.savez(tmp_path / "b.npz", vertices=np.array([None]))
+    np.savez(tmp_path / "pickled.npz", vertices=np.array([None]))
     first, second, pickled = find_sources([tmp_path])
     assert (first.id, first.columns, second.id) == ("0013", {"age": 41.3}, "b")
     with pytest.raises(InputError, match="Python objects"):

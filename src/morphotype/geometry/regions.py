@@ -20,7 +20,7 @@ def name_place(points: np.ndarray, profile: Profile) -> str:
     on_left = points[:, 0] > 0
     if on_arm.any():
         side = "left" if on_left[on_arm].mean() > 0.5 else "right"
-        return f"{side} arm" if on_arm.all() else f"between the {side} arm and the trunk"
+        return f"{side} arm" if on_arm.mean() >= 0.75 else f"between the {side} arm and the trunk"
 
     region = str(Counter(regions).most_common(1)[0][0])
     middle = (points[:, 0].min() + points[:, 0].max()) / 2 / profile.stature

@@ -88,7 +88,10 @@ def _trunk_side(depths: np.ndarray) -> np.ndarray:
         return np.where(levels >= _UNDER_RAISED_ARMS, edge, np.inf)
     # A gap is certain. A crease is trusted only together with its neighbours.
     steady = np.where(is_gap[found], side[found], median_filter(side[found], 5, mode="nearest"))
-    return np.interp(levels, found, steady + 0.5, left=np.inf)
+    sides = np.interp(levels, found, steady + 0.5, left=np.inf)
+    fingertips = slice(found[0] - 2, found[0])  # they can end between two levels
+    sides[fingertips] = ((depths == 0) & (strips >= core_end[:, None]))[fingertips].argmax(axis=1) + 0.5
+    return sides
 
 
 def trunk_points(body: Scan) -> np.ndarray:

@@ -21,16 +21,17 @@ def parse_obj(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         raise InputError(_CUT_OFF if is_last else f"line {bad_line} is no valid vertex or face; export the scan again")
     # Some exporters write numbers as their locale does.
     vertices = np.fromstring(coordinates.tobytes().replace(b",", b"."), sep=" ").reshape(-1, 3)
-    if not data[-1:].isspace() and _ends_early(data, len(vertices), corners):
+    if not data[-1:].isspace() and _ends_early(data, len(vertices), corners, len(sizes)):
         raise InputError(_CUT_OFF)
     return vertices, corners, sizes
 
 
-def _ends_early(data: bytes, n_vertices: int, corners: np.ndarray) -> bool:
+def _ends_early(data: bytes, n_vertices: int, corners: np.ndarray, n_faces: int) -> bool:
     """Whether a file with no final line break was cut. OBJ declares no counts, so only its content can tell."""
     if len(corners):
-        unused = n_vertices - len(np.unique(corners))
-        return unused > max(100, n_vertices / 100)
+        # A whole surface has two triangles to a vertex, and one of loose triangles has a third.
+        used, triangles = len(np.unique(corners)), len(corners) - 2 * n_faces
+        return n_vertices - used > max(100, n_vertices / 100) or (used > 500 and 0.55 < triangles / used < 1.6)
     *earlier, last = data[-2000:].splitlines()[-20:]
     if not last.startswith((b"v ", b"v\t")):
         return last.startswith((b"v", b"f"))

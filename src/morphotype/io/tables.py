@@ -22,7 +22,7 @@ _SEX_WORDS = dict.fromkeys(("f", "w", "female", "females", "woman", "women", "gi
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"(?:[1-9]\d{{0,2}}(?:[{thousands} '’\u00a0\u202f]\d{{3}})+|0|[1-9]\d{{0,14}})"
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{thousands} '\u2019\u00a0\u202f]\d{{3}})+|0|[1-9]\d{{0,14}})"
     return re.compile(rf"[+\-−]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?")
 
 

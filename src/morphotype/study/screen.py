@@ -99,7 +99,8 @@ def _references(cohort: Cohort, ids: list[str], notes: list[str]) -> dict[str, t
         else:
             leftover += members
             notes.append(
-                f"The {len(members)} scans{in_group(group)} are too few to screen alone, so they were screened with the whole cohort."
+                f"The {len(members)} scans{in_group(group)} are too few to screen alone, "
+                "so they were screened with the whole cohort."
             )
     return references | ({"": (ids, leftover)} if leftover else {})
 

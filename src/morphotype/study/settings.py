@@ -22,8 +22,8 @@ class TopologySettings(Section):
     """Persistences are in cm², on a body scaled to 170 cm."""
 
     sampling: Literal["auto", "vertices", "even"] = "auto"
-    min_persistence: float = Field(3.0, ge=0.1)
-    trunk_min_persistence: float = Field(5.5, ge=0.1)
+    min_persistence: float = Field(default=3.0, ge=0.1)
+    trunk_min_persistence: float = Field(default=5.5, ge=0.1)
     weighting: Literal["birth", "midlife", "persistence", "uniform"] | None = None
 
 
@@ -34,7 +34,7 @@ class ScreenSettings(Section):
 
 
 class TypesSettings(Section):
-    count: int | None = Field(None, ge=2)
+    count: int | None = Field(default=None, ge=2)
     space: Literal["topology"] = "topology"
     method: Literal["homology", "ward", "complete", "kmeans", "pam"] | None = None
     summary: Literal["silhouette", "wasserstein"] = "silhouette"
@@ -43,13 +43,13 @@ class TypesSettings(Section):
 
 
 class Settings(Section):
-    subjects: Path | pd.DataFrame | None = Field(None, exclude=True)
+    subjects: Path | pd.DataFrame | None = Field(default=None, exclude=True)
     by: str | None = None
     part: Literal["body", "other"] = "body"
     units: Literal["mm", "cm", "m", "in"] | None = None
     up: Literal["+x", "-x", "+y", "-y", "+z", "-z"] | None = None
-    seed: int = Field(0, ge=0, lt=2**32)
-    jobs: int = Field(-1, exclude=True)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    jobs: int = Field(default=-1, exclude=True)
     keep_faces: bool = False
     topology: TopologySettings = TopologySettings()
     screen: ScreenSettings = ScreenSettings()

@@ -50,7 +50,9 @@ class PersistenceSilhouettes(TransformerMixin, BaseEstimator):
         return (self._sample(diagrams) - self.mean_) / self.scale_
 
     def _sample(self, diagrams: Sequence[Diagram]) -> np.ndarray:
-        grids = [np.linspace(*ends, count) for ends, count in zip(self.ranges_, self.resolutions, strict=True)]
+        grids = [
+            np.linspace(low, high, count) for (low, high), count in zip(self.ranges_, self.resolutions, strict=True)
+        ]
         return np.array(
             [
                 np.concatenate([silhouette(*both, self.weighting) for both in zip(diagram, grids, strict=True)])

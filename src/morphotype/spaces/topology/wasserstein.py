@@ -5,6 +5,7 @@ an assignment of the smaller diagram into the larger over those savings: n × m,
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -60,7 +61,7 @@ def pack_diagrams(diagrams: Diagrams) -> tuple[np.ndarray, np.ndarray]:
 
 
 def unpack_diagrams(points: np.ndarray, starts: np.ndarray) -> list[list[np.ndarray]]:
-    return [[points[low:high] for low, high in zip(row[:-1], row[1:], strict=True)] for row in starts]
+    return [[points[low:high] for low, high in pairwise(row)] for row in starts]
 
 
 @kernel
