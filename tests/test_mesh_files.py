@@ -77,7 +77,7 @@ def test_cut_off_files_are_refused(tmp_path, name, share):
     path = tmp_path / name
     MESH_WRITERS[name](path)
     data = path.read_bytes()
-    path.write_bytes(data[: int(share * len(data))].rstrip()[:-1])
+    path.write_bytes(data[: int(share * len(data))].rstrip(b" \nfv")[:-1])  # OBJ cannot show a cut between lines
     with pytest.raises(InputError, match=f"{name}.*cut off"):
         read_scan(path)
 

@@ -28,6 +28,8 @@ SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "title": ("Survey, spring 2020\n\n" + GERMAN).encode(),
     "padded title": ("Survey,,,\n,,,\n" + CLEAN).encode(),
+    "units row": CLEAN.replace("town\n", "town\n,,(kg),\n").encode(),
+    "total row": (CLEAN + "Total,,1151.75,\n").encode(),
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n").encode(),
     "spaces and n/a": CLEAN.replace(",,", ",n/a,").replace(",", ", ").encode(),
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),

@@ -13,7 +13,7 @@ from morphotype.analyses.clustering import Points, linkage
 from morphotype.errors import InputError
 
 FEWEST_SUBJECTS = 20  # under this, the usual joining height is too uncertain to cut by
-_FALSE_ALARM_CHANCE = 0.05  # of any flag in a sound cohort, were the heights log-normal; their tail is a little longer
+_FALSE_ALARM_CHANCE = 0.01  # of any flag in a sound cohort, were the heights log-normal; their tail is a little longer
 _LEAST_SPREAD = 0.2  # of log heights; real cohorts have about 0.28, and near-copies must not make the cut hair-fine
 
 

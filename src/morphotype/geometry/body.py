@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from morphotype.geometry.framing import AXES, Frame, Sketch, choose_unit, sketch_scan, upright_rotation
+from morphotype.geometry.framing import AXES, Frame, Sketch, choose_unit, outside, sketch_scan, upright_rotation
 from morphotype.geometry.scan import Scan
 
 STATURE_MM = (850.0, 2150.0)  # narrow enough to keep centimetres and inches apart
@@ -53,9 +53,6 @@ def _misfits(upright: np.ndarray) -> dict[str, float]:
     def box(low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
         least, most = np.quantile(_band(upright, low, high)[:, :2], [0.01, 0.99], axis=0)
         return most - least, (least + most) / 2
-
-    def outside(value: float, low: float, high: float) -> float:
-        return min(1.0, max(low - value, value - high, 0.0) / high)
 
     (head_width, head_depth), head_centre = box(0.89, 1.0)
     (shoulder_width, _), _ = box(0.70, 0.82)

@@ -7,8 +7,9 @@ import numpy as np
 from morphotype.errors import InputError
 from morphotype.geometry.sampling import even_points, surface_moments
 from morphotype.geometry.scan import Scan
+from morphotype.geometry.surface import outline_segments
+from morphotype.io.columns import MILLIMETRES
 
-MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 AXES = {f"{sign}{name}": float(f"{sign}1") * np.eye(3)[i] for i, name in enumerate("xyz") for sign in "+-"}
 
 _FLAT = 1e-3  # the thinnest spread over the widest; a standing body has about 0.1
@@ -26,6 +27,7 @@ class Frame:
     unit_source : `given`, `guessed` or `unknown`.
     up : the file's signed axis that points up.
     doubt : why the scan does not look like the part that it was framed as, or "".
+    side : `left` or `right` for a foot. For a left one `rotation` mirrors too, and the faces are rewound.
     """
 
     rotation: np.ndarray
@@ -35,9 +37,11 @@ class Frame:
     unit_source: str
     up: str
     doubt: str = ""
+    side: str | None = None
 
     def apply(self, scan: Scan) -> Scan:
-        return Scan((scan.vertices - self.origin) @ (self.rotation.T * self.scale), scan.faces)
+        faces = scan.triangles[:, ::-1] if self.side == "left" else scan.faces
+        return Scan((scan.vertices - self.origin) @ (self.rotation.T * self.scale), faces)
 
     @property
     def front(self) -> np.ndarray:
@@ -61,6 +65,8 @@ class Sketch:
 
 def sketch_scan(scan: Scan) -> Sketch:
     """Refuses a flat scan."""
+    if scan.vertices.shape[1] == 2:
+        raise InputError("this is a flat outline among 3D scans; study outlines apart")
     points = even_points(scan, scan.extent.max() / _SKETCH_CELLS) if 1e-30 < scan.extent.max() < 1e30 else ()
     if len(points) >= 4:
         points = np.asarray(points)
@@ -81,6 +87,15 @@ def upright_rotation(up: str, sideways: np.ndarray | None = None) -> np.ndarray:
     return np.array([x, np.cross(z, x), z])
 
 
+def nearest_axis(direction: np.ndarray) -> str:
+    return max(AXES, key=lambda name: AXES[name] @ direction)
+
+
+def outside(value: float, low: float, high: float) -> float:
+    """How far a proportion lies outside its range: 0 within it, and 1 at most."""
+    return min(1.0, max(low - value, value - high, 0.0) / high)
+
+
 def choose_unit(
     size: float, plausible_mm: tuple[float, float], usual_mm: float, given: str | None
 ) -> tuple[float, str | None, str]:
@@ -97,3 +112,15 @@ def frame_other(scan: Scan, units: str | None = None, up: str | None = None) -> 
     origin = sketch_scan(scan).centre
     scale, source = (MILLIMETRES[units], "given") if units else (1.0, "unknown")
     return Frame(upright_rotation(up or "+z"), origin, scale, units, source, up or "+z")
+
+
+def frame_outline(outline: Scan, units: str | None = None, up: str | None = None) -> Frame:
+    """An outline is only centred, on the middle of its line."""
+    if outline.vertices.shape[1] != 2:
+        raise InputError("this is a 3D scan among flat outlines; study scans apart")
+    centres, steps = outline_segments(outline.vertices)
+    if len(centres) < 3 or not (centres[:, 0] * steps[:, 1]).sum():
+        raise InputError("the outline encloses no area; give its points in order around it")
+    origin = np.average(centres, axis=0, weights=np.linalg.norm(steps, axis=1))
+    scale, source = (MILLIMETRES[units], "given") if units else (1.0, "unknown")
+    return Frame(np.eye(2), origin, scale, units, source, "+y")

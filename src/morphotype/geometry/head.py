@@ -3,6 +3,7 @@
 import numpy as np
 
 from morphotype.geometry.scan import Scan
+from morphotype.geometry.surface import cropped
 from morphotype.geometry.trunk import LEVELS, Profile
 
 _HIGHEST_CUT = 0.84  # under the chin of anyone who stands upright
@@ -22,14 +23,7 @@ def shoulder_height(profile: Profile) -> float:
 
 def without_head(body: Scan, profile: Profile) -> Scan:
     """The framed body up to its shoulders."""
-    cut = shoulder_height(profile)
-    above = body.vertices[:, 2] > cut
-    # Triangles that cross the cut are flattened onto it, which gives a clean edge.
-    wanted = ~above
-    wanted[body.triangles[wanted[body.triangles].any(axis=1)]] = True
-    vertices = body.vertices.copy()
-    vertices[above, 2] = cut
-    return Scan(vertices, body.faces).keeping(wanted)
+    return cropped(body, shoulder_height(profile))
 
 
 def with_blank_face(body: Scan, profile: Profile) -> Scan:

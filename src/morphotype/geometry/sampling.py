@@ -1,9 +1,12 @@
 """Evenly spread points from a scan of any density."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from morphotype.compiled import kernel
 from morphotype.geometry.scan import Scan
+
+_NEIGHBOURS = 12
 
 
 def even_points(scan: Scan, cell: float) -> np.ndarray:
@@ -21,6 +24,15 @@ def even_points(scan: Scan, cell: float) -> np.ndarray:
     sums = sums[rows[rows > 0]]
     sums = sums[sums[:, 3] > 0]
     return corner + cell * sums[:, :3] / sums[:, 3:]
+
+
+def point_spacing(scan: Scan) -> float:
+    """The side of the square of surface that each point of a cloud stands for; 0 for a mesh."""
+    if scan.faces is not None or len(scan.vertices) <= _NEIGHBOURS:
+        return 0.0
+    tree = KDTree(scan.vertices, balanced_tree=False, compact_nodes=False)
+    radii = tree.query(scan.vertices[:: len(scan.vertices) // 2000 + 1], [_NEIGHBOURS + 1])[0]
+    return float(np.quantile(radii, 0.75) * np.sqrt(np.pi / _NEIGHBOURS))
 
 
 def simplified(scan: Scan, cell: float) -> Scan:

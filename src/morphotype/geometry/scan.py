@@ -18,7 +18,7 @@ class Scan:
 
     Parameters
     ----------
-    vertices : [n, 3] finite coordinates, kept as float64.
+    vertices : [n, 3] finite coordinates, kept as float64; or [n, 2], in order around a closed outline.
     faces : [m, 3] zero-based rows of `vertices`, or None for a point cloud.
     """
 
@@ -63,7 +63,10 @@ class Scan:
 
 
 def read_scan(path: str | os.PathLike[str]) -> Scan:
-    """Read an OBJ, PLY, STL, OFF, GLB, XYZ, PCD or VTK file, in the file's own vertex order and units."""
+    """Read an OBJ, PLY, STL, OFF, GLB, XYZ, PCD or VTK file, in the file's own vertex order and units.
+
+    A silhouette image, or a table of x and y, gives an outline.
+    """
     try:
         return Scan(*read_mesh(Path(path)))
     except InputError as error:
@@ -74,8 +77,8 @@ def _checked_vertices(vertices: ArrayLike) -> np.ndarray:
     array = np.ascontiguousarray(vertices, dtype=np.float64)
     if not array.size:
         raise InputError("there are no vertices, so this is no scan; export it again as a mesh or a point cloud")
-    if array.ndim != 2 or array.shape[1] != 3:
-        raise InputError(f"vertices must have shape [n, 3], not {list(array.shape)}")
+    if array.ndim != 2 or array.shape[1] not in (2, 3):
+        raise InputError(f"vertices must have shape [n, 3], or [n, 2] for an outline, not {list(array.shape)}")
     if len(array) > MOST_VERTICES:
         raise InputError(f"{len(array):,} vertices are more than the limit of {MOST_VERTICES:,}; decimate the scan")
     if not np.isfinite(array).all():

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
+from morphotype.geometry.sampling import point_spacing
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.sections import Sections, cut_sections
 
@@ -17,7 +18,6 @@ TRUNK_HEIGHTS = (66.5 / 170, 146.5 / 170)  # de Rose, Meyer and Bertrand 2023, s
 
 _STRIP = 0.002
 _STRIPS_A_SIDE = 200
-_SURFACE_AREA = 0.65  # of a body, in squared statures
 # Near the middle, whatever is nearly as deep as the deepest strip is trunk or leg, and so is all inside it.
 _CORE, _CORE_DEPTH = 0.11, 0.7
 _LEAST_CREASE = 0.012
@@ -31,12 +31,14 @@ class Profile:
 
     Attributes
     ----------
+    spacing : of a cloud's points; 0 for a mesh.
     x : [strips] the middle of each strip.
     front, back : [LEVELS, strips] the least and the greatest y, or ±inf where the strip is empty.
     sides : [LEVELS, 2] the x beyond which all is arm, or ±inf at levels without arms.
     """
 
     stature: float
+    spacing: float
     sections: Sections
     x: np.ndarray
     front: np.ndarray
@@ -58,17 +60,17 @@ class Profile:
 def body_profile(body: Scan) -> Profile:
     """`body` is framed."""
     stature = float(body.extent[2])
-    spacing = 0.0 if body.faces is not None else np.sqrt(_SURFACE_AREA / len(body.vertices))
-    sections = cut_sections(body, 0.0, stature / LEVELS, LEVELS, stature * max(spacing, 0.5 / LEVELS))
+    spacing = point_spacing(body)
+    sections = cut_sections(body, 0.0, stature / LEVELS, LEVELS, max(spacing, 0.5 * stature / LEVELS))
     front, back = sections.depths(-_STRIPS_A_SIDE * _STRIP * stature, _STRIP * stature, 2 * _STRIPS_A_SIDE)
     if spacing:  # fill the strips in which a cloud happens to lack a point in front or behind
-        window = 2 * int(np.ceil(1.5 * spacing / _STRIP)) + 1
+        window = 2 * int(np.ceil(1.5 * spacing / stature / _STRIP)) + 1
         front = maximum_filter1d(minimum_filter1d(front, window), window)
         back = minimum_filter1d(maximum_filter1d(back, window), window)
     depths = np.maximum(back - front, 0) / stature
     right, left = _trunk_side(depths[:, _STRIPS_A_SIDE - 1 :: -1]), _trunk_side(depths[:, _STRIPS_A_SIDE:])
     x = (np.arange(-_STRIPS_A_SIDE, _STRIPS_A_SIDE) + 0.5) * _STRIP * stature
-    return Profile(stature, sections, x, front, back, np.column_stack([-right, left]) * _STRIP * stature)
+    return Profile(stature, spacing, sections, x, front, back, np.column_stack([-right, left]) * _STRIP * stature)
 
 
 def _trunk_side(depths: np.ndarray) -> np.ndarray:

@@ -8,6 +8,8 @@ import numpy as np
 
 from morphotype.errors import InputError
 from morphotype.io import obj, vtk
+from morphotype.io.outlines import OUTLINE_SUFFIXES, read_outline
+from morphotype.io.tables import read_number_rows
 
 Arrays = tuple[np.ndarray, np.ndarray | None]
 """Vertices [n, 3], and triangles [m, 3] or None for a point cloud."""
@@ -18,6 +20,8 @@ MOST_BYTES = 2_000_000_000
 def read_mesh(path: Path) -> Arrays:
     """Read any format of `MESH_SUFFIXES`. Errors give the cause and the remedy; the caller adds the file's name."""
     suffix = path.suffix.lower()
+    if suffix in OUTLINE_SUFFIXES:
+        return read_outline(path), None
     if suffix not in _READERS:
         raise InputError(f"this is no mesh or point-cloud file; use one of {', '.join(MESH_SUFFIXES)}")
     size = path.stat().st_size
@@ -102,18 +106,19 @@ def _read_stl(path: Path) -> Arrays:
     solids = loaded["geometry"].values() if "geometry" in loaded else [loaded]
     if not solids:
         raise ValueError("no whole solid")
-    return weld(np.concatenate([solid["vertices"] for solid in solids]))
+    vertices, labels = weld(np.concatenate([solid["vertices"] for solid in solids]))
+    return vertices, labels.reshape(-1, 3)
 
 
 def weld(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Vertices and triangles from the triangles' corners [3 m, 3]."""
+    """The distinct points among `corners` [n, 3], in order of first use, and each corner's row [n] in them."""
     import pandas as pd
 
     table = pd.DataFrame(corners + 0.0)  # adding zero makes -0.0 equal to 0.0
     labels = table.groupby([0, 1, 2], sort=False, dropna=False).ngroup().to_numpy()
     vertices = np.empty((labels.max(initial=-1) + 1, 3))
     vertices[labels] = corners
-    return vertices, labels.reshape(-1, 3)
+    return vertices, labels
 
 
 def _read_glb(path: Path) -> Arrays:
@@ -128,15 +133,8 @@ def _read_glb(path: Path) -> Arrays:
 
 
 def _read_xyz(path: Path) -> Arrays:
-    """A point to a line, with any further columns ignored, after an optional count or header."""
-    lines = path.read_text("utf-8-sig").strip().splitlines()
-    while lines and (lines[0].lstrip()[:1] not in set("0123456789+-.") or lines[0].strip().isdigit()):
-        del lines[0]
-    if not lines:
-        raise ValueError("no line of numbers")
-    has_decimal_commas = ";" in lines[0] or len(lines[0].replace(", ", ",").split()) >= 3
-    separators = str.maketrans(",;", ". " if has_decimal_commas else "  ")
-    return np.loadtxt([line.translate(separators) for line in lines], usecols=(0, 1, 2), ndmin=2), None
+    """Further columns, such as colours, are ignored."""
+    return read_number_rows(path)[:, [0, 1, 2]], None
 
 
 def _read_pcd(path: Path) -> Arrays:

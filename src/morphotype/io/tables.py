@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from morphotype.errors import InputError
@@ -15,6 +16,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 _ID_NAMES = ("id", "subjectid", "scanid", "participantid", "subject", "scan", "participant", "filename", "file")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", ".", "?"}
+_UNITS = {"mm", "cm", "in", "inch", "inches", "kg", "lb", "lbs", "years", "unit", "units"}
+_TOTALS = {"", "total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SEX_WORDS = dict.fromkeys(("f", "w", "female", "females", "woman", "women", "girl", "girls"), "female") | (
     dict.fromkeys(("m", "male", "males", "man", "men", "boy", "boys"), "male")
@@ -35,7 +38,7 @@ def read_table(path: Path) -> pd.DataFrame:
         rows, delimiter = (_workbook_rows(path), ",") if path.suffix.lower() == ".xlsx" else _text_rows(path)
     except Exception as error:  # openpyxl and zipfile raise all kinds on a damaged workbook
         raise InputError(f"{path}: cannot be read as a table ({error}); save it as CSV or XLSX") from error
-    cells = _below_header(path, rows)
+    cells, units = _without_notes(_below_header(path, rows))
     id_column = find_id_column(cells.columns)
     values = [name for name in cells.columns if name != id_column]
     distinct = {name: [cell for cell in cells[name].unique() if cell.casefold() not in _MISSING] for name in values}
@@ -50,7 +53,23 @@ def read_table(path: Path) -> pd.DataFrame:
             cells[name] = pd.to_numeric(cells[name].map({cell: _plain(cell, mark) for cell in distinct[name]}))
         else:
             cells[name] = cells[name].map({cell: _unquoted(cell) or None for cell in cells[name].unique()})
+    cells.attrs["units"] = units
     return cells
+
+
+def read_number_rows(path: Path) -> np.ndarray:
+    """[n, k] from lines of numbers parted by spaces, commas or semicolons, after an optional count or header."""
+    lines = _read_text(path).strip().splitlines()
+    while lines and (lines[0].lstrip()[:1] not in set("0123456789+-.") or lines[0].strip().isdigit()):
+        del lines[0]
+    has_decimal_commas = bool(lines) and (";" in lines[0] or len(lines[0].replace(", ", ",").split()) > 1)
+    separators = str.maketrans(",;", ". " if has_decimal_commas else "  ")
+    try:
+        return np.loadtxt([line.translate(separators) for line in lines or ["nothing"]], ndmin=2)
+    except ValueError as error:
+        raise InputError(
+            f"the file is cut off, or is not rows of numbers ({str(error)[:60]}); export it again"
+        ) from error
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -97,11 +116,16 @@ def _workbook_rows(path: Path) -> list[list[str]]:
     return max(sheets.values(), key=lambda sheet: sheet.size).to_numpy().tolist()
 
 
-def _text_rows(path: Path) -> tuple[list[list[str]], str]:
-    import clevercsv
+def _read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    text = str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best() or "")
+    return str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best() or "")
+
+
+def _text_rows(path: Path) -> tuple[list[list[str]], str]:
+    import clevercsv
+
+    text = _read_text(path)
     sample = "\n".join([line for line in text[:100_000].splitlines() if line.strip()][:30])
     dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|") if sample else None
     delimiter = (dialect and dialect.delimiter) or ","
@@ -131,6 +155,20 @@ def _below_header(path: Path, rows: list[list[str]]) -> pd.DataFrame:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path}: more than one column is named {repeated[0]!r}; rename one")
     return cells[kept].set_axis(names, axis=1)
+
+
+def _without_notes(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Take off a row of units under the header, and rows of totals at the foot. Return the units by column."""
+    units = {name: cell.strip("()[] ").casefold() for name, cell in cells.iloc[0].items() if cell}
+    start = int(
+        len(cells) > 1
+        and any(unit in _UNITS for unit in units.values())
+        and not re.search(r"\d", "".join(units.values()))
+    )
+    end = len(cells)
+    while end > start + 1 and name_key(next(filter(None, cells.iloc[end - 1]))) in _TOTALS:
+        end -= 1
+    return cells.iloc[start:end].reset_index(drop=True), units if start else {}
 
 
 def _decimal_mark(path: Path, name: str, cells: list[str], numeric: dict[str, set[str]], delimiter: str) -> str:

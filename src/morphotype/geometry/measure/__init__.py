@@ -1,0 +1,1 @@
+"""Tape measurements from geometry alone. docs/measurements.md defines each one."""

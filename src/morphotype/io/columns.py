@@ -1,0 +1,79 @@
+"""Recognise measurements among a table's columns, whatever the survey calls them and whatever their unit."""
+
+import re
+
+import pandas as pd
+
+from morphotype.io.tables import name_key
+
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
+
+# Our column: a value in mm that is usual for people from three years up, then other names for it.
+_KNOWN: dict[str, tuple[float, str]] = {
+    "stature_mm": (1400, "height bodyheight"),
+    "neck_girth_mm": (330, "neck"),
+    "chest_girth_mm": (820, "bust bustgirth chest"),
+    "underbust_girth_mm": (720, "underbust"),
+    "waist_girth_mm": (740, "waist"),
+    "high_hip_girth_mm": (800, "highhip"),
+    "hip_girth_mm": (840, "hip hips buttockgirth seat seatgirth"),
+    "thigh_girth_mm": (490, "thigh"),
+    "knee_girth_mm": (330, "knee"),
+    "calf_girth_mm": (320, "calf"),
+    "ankle_girth_mm": (200, "ankle"),
+    "upper_arm_girth_mm": (260, "upperarm"),
+    "wrist_girth_mm": (145, "wrist"),
+    "crotch_height_mm": (640, "inseam insideleg"),
+    "waist_height_mm": (870, "waistheightomphalion"),
+    "hip_height_mm": (720, "buttockheight"),
+    "shoulder_width_mm": (330, "biacromialbreadth"),
+    "arm_length_mm": (480, "sleeveoutseam"),
+    "back_length_mm": (370, "waistbacklength"),
+    "foot_length_mm": (215, ""),
+    "ball_girth_mm": (205, "balloffootgirth"),
+    "ball_width_mm": (83, "footbreadth footwidth footbreadthhorizontal"),
+    "ball_position_mm": (155, "balloffootlength"),
+    "toe_height_mm": (21, ""),
+    "instep_height_mm": (58, ""),
+    "instep_girth_mm": (205, ""),
+    "instep_to_heel_girth_mm": (300, ""),
+}
+_PLAUSIBLE = 1.59  # just under the root of 2.54, so that no median suits both centimetres and inches
+_UNIT_ENDING = re.compile(r"[\s_(\[]+(mm|cm|m|in)(?:ch|ches)?[)\]]?$", re.IGNORECASE)
+KNOWN_MEASUREMENTS = tuple(_KNOWN)
+
+
+def our_name(column: str) -> str | None:
+    """Our column for a measurement, from any name that it goes by."""
+    return next((name for name in _KNOWN if _bare(column) in _spellings(name)), None)
+
+
+def recognise_measurements(
+    table: pd.DataFrame, units: str | None
+) -> tuple[pd.DataFrame, dict[str, tuple[str, str, str]]]:
+    """The recognised columns in mm under our names, and for each its column, its unit, and `given` or `guessed`.
+
+    A unit comes from the column's name, a row of units, `units`, or else the one unit that gives a human size.
+    """
+    numeric = {_bare(column): column for column in reversed(table.select_dtypes("number").columns)}
+    measurements, origins = {}, {}
+    for name, (usual, _) in _KNOWN.items():
+        column = next((numeric[spelling] for spelling in _spellings(name) if spelling in numeric), None)
+        if column is None:
+            continue
+        ending = _UNIT_ENDING.search(column) or _UNIT_ENDING.search(" " + table.attrs.get("units", {}).get(column, ""))
+        given = ending[1].lower() if ending else units
+        median = table[column].median()
+        fitting = (unit for unit, mm in MILLIMETRES.items() if 1 / _PLAUSIBLE < median * mm / usual < _PLAUSIBLE)
+        if unit := given or next(fitting, None):
+            measurements[name] = (table[column] * MILLIMETRES[unit]).round(6)
+            origins[name] = (column, unit, "given" if given else "guessed")
+    return pd.DataFrame(measurements, index=table.index), origins
+
+
+def _bare(column: str) -> str:
+    return re.sub(r"circumference$|circ$", "girth", name_key(_UNIT_ENDING.sub("", column)))
+
+
+def _spellings(name: str) -> list[str]:
+    return [_bare(name), *_KNOWN[name][1].split()]
