@@ -19,7 +19,7 @@ def blobs(sizes):
     return 12 * np.eye(8)[labels] + np.random.default_rng(0).normal(size=(len(labels), 8)), labels
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["ward", "complete", "kmeans", "pam"])
 @pytest.mark.parametrize("sizes", [(40, 30), (40, 30, 20, 15, 10)])
 def test_finds_planted_types_and_their_number(method, sizes):
     features, labels = blobs(sizes)

@@ -2,7 +2,6 @@ import pandas as pd
 import pytest
 
 from morphotype import InputError, SettingsError, read_table
-from morphotype.io.sources import Source
 from morphotype.io.tables import write_csv
 from morphotype.study.subjects import given_columns, labels_of
 
@@ -71,7 +70,7 @@ def test_formulas_stay_text_and_read_back(tmp_path):
 
 
 def test_rows_join_by_id_whatever_the_spelling():
-    sources = [Source(name, name) for name in ("0013", "Ab", "cd", "lonely")]
+    sources = pd.DataFrame(index=["0013", "Ab", "cd", "lonely"])
     table = pd.DataFrame({"Subject ID": ["ghost", "CD.obj", "ab", "13"], "SEX": ["f", "M", "male", "male"]})
     columns, notes = given_columns(sources, table)
     assert labels_of(columns, "sex", "a test").fillna("").tolist() == ["male", "male", "male", ""]
@@ -81,4 +80,4 @@ def test_rows_join_by_id_whatever_the_spelling():
 
 def test_conflicting_rows_are_refused():
     with pytest.raises(SettingsError, match="'a' has more than one row"):
-        given_columns([Source("a", "a")], pd.DataFrame({"id": ["a", "a"], "age": [1, 2]}))
+        given_columns(pd.DataFrame(index=["a"]), pd.DataFrame({"id": ["a", "a"], "age": [1, 2]}))

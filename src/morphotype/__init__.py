@@ -1,10 +1,23 @@
-"""From 3D scans of bodies to decisions: which scans are faulty, and which body types exist."""
+"""From 3D scans of bodies or feet to decisions: faulty scans, body types, sizes and boundary cases."""
 
 from importlib import import_module
 from typing import Any
 
 # Names are imported on first use, so that the command starts at once.
 _PUBLIC = {
+    "analyses.archetypal.estimators": ["Archetypes", "Archetypoids"],
+    "geometry.foot": ["frame_foot"],
+    "geometry.measure.body": ["measure_body"],
+    "geometry.measure.foot": ["measure_foot"],
+    "io.landmarks.files": ["read_landmarks", "write_landmarks"],
+    "spaces.currents.embedding": ["CurrentsEmbedding"],
+    "spaces.currents.exact": ["currents_distance", "currents_inner_product", "paper_bandwidth"],
+    "spaces.measurements": ["MeasurementFeatures"],
+    "spaces.modes": ["PrincipalModes"],
+    "spaces.procrustes.shapes": ["centroid_size", "exp_map", "log_map", "preshapes", "procrustes_distance"],
+    "spaces.procrustes.tangent": ["TangentCoordinates", "procrustes_mean"],
+    "analyses.charts": ["GradedChart"],
+    "analyses.standards": ["ffit_shapes"],
     "analyses.discrimination": ["discrimination_curves"],
     "analyses.indices": ["discrimination_index"],
     "analyses.screening": ["LateSingletons"],
@@ -20,6 +33,7 @@ _PUBLIC = {
     "spaces.topology.representatives": ["homology_classes"],
     "spaces.topology.summaries": ["barcode", "landscapes", "silhouette"],
     "spaces.topology.wasserstein": ["wasserstein_matrix"],
+    "report.figures": ["plot"],
     "study.folder": ["load"],
     "study.results": ["Study"],
 }

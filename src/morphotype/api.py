@@ -1,31 +1,32 @@
 """One call from inputs to a saved study with its report."""
 
-import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from morphotype.errors import NothingUsableError, SettingsError
-from morphotype.geometry.scan import Scan
-from morphotype.io.meshes import MESH_SUFFIXES
-from morphotype.io.sources import Source, find_sources
+import pandas as pd
+
+from morphotype.errors import InputError, NothingUsableError, SettingsError
+from morphotype.io.tables import write_csv
 from morphotype.report.page import render_report
-from morphotype.study.folder import claim, save
-from morphotype.study.pipeline import QUESTIONS, make_study
+from morphotype.study.archive import replacing
+from morphotype.study.exports import HIDDEN_NOTE
+from morphotype.study.folder import claim, load, save
+from morphotype.study.inputs import Inputs, PathLike, input_paths, open_cohort
+from morphotype.study.pipeline import QUESTIONS, applicable_questions, make_study
+from morphotype.study.pseudonyms import use_pseudonyms
 from morphotype.study.results import Study
 from morphotype.study.settings import make_settings
-from morphotype.study.stage import Progress
-
-PathLike = str | os.PathLike[str]
+from morphotype.study.stage import Progress, silent
 
 
 def run(
-    inputs: PathLike | Iterable[PathLike] | Mapping[str, Scan],
+    inputs: Inputs,
     out: PathLike,
     *,
     questions: Collection[str] | None = None,
     config: PathLike | None = None,
-    progress: Progress = lambda items, _step, _total: items,
+    progress: Progress = silent,
     note: str = "",
     **settings: Any,
 ) -> Study:
@@ -33,9 +34,9 @@ def run(
 
     Parameters
     ----------
-    inputs : folders, scan files and `.npz` archives, or scans by id.
+    inputs : folders, scans, `.npz` archives, landmark files, outline images or tables; scans by id; or a DataFrame.
     out : the study's folder. If it holds a study, its cache is used and the results that still hold are kept.
-    questions : some of `screen` and `types`; all by default. Scans are always screened.
+    questions : some of `screen`, `measure`, `types`, `sizes` and `archetypes`; all by default. The first two always run.
     config : a TOML file of settings, which `settings` override.
     progress : called with each long step's iterable, name and length; returns the iterable.
     note : a sentence for the top of the report.
@@ -48,27 +49,21 @@ def run(
         that is then left as it was.
     """
     checked = make_settings(settings, None if config is None else Path(config))
-    asked = set(QUESTIONS if questions is None else questions)
-    if unknown := sorted(asked - set(QUESTIONS)):
+    if unknown := sorted(set(questions or ()) - set(QUESTIONS)):
         raise SettingsError(f"there is no question {unknown[0]!r}; choose from {', '.join(QUESTIONS)}")
-    if isinstance(inputs, Mapping):
-        paths = []
-        sources = [Source(str(name), str(name), arrays=(scan.vertices, scan.faces)) for name, scan in inputs.items()]
-    else:
-        paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
-        sources = find_sources(paths)
-    if not sources:
-        raise NothingUsableError(
-            f"no scans were found in {', '.join(map(str, paths)) or 'the input'}; "
-            f"scans are files that end in {', '.join(MESH_SUFFIXES)} or .npz"
-        )
-
-    folder = Path(out)
-    earlier = claim(folder, [*paths, checked.subjects] if isinstance(checked.subjects, Path) else paths)
-    study, models = make_study(sources, checked, asked, earlier, folder / "cache", progress)
+    folder, paths = Path(out), input_paths(inputs)
+    earlier = claim(
+        folder, [path for path in (*paths, checked.subjects, checked.sizes.chart) if isinstance(path, Path)]
+    )
+    cohort = open_cohort(paths or inputs, checked, folder / "cache", progress)
+    if checked.pseudonyms:
+        cohort.pseudonyms = use_pseudonyms(cohort)
+    study = make_study(cohort, applicable_questions(cohort) if questions is None else questions, earlier)
+    if cohort.settings.kind == "scans" and cohort.settings.part == "other" and not checked.keep_faces:
+        study.input_notes.append(HIDDEN_NOTE)
     is_usable = study.counts["ok"] > 0
     if is_usable or earlier is None or not earlier.counts["ok"]:
-        save(study, models, render_report(study, note), folder)
+        save(study, cohort, render_report(study, note), folder)
     if not is_usable:
         first, counts = study.subjects.iloc[0], study.counts
         raise NothingUsableError(
@@ -76,3 +71,21 @@ def run(
             f"The first, {first['id']}: {first['reason']}"
         )
     return study
+
+
+def assign_to_file(study: PathLike, inputs: Inputs, out: PathLike, **options: Any) -> pd.DataFrame:
+    """`Study.assign`, from a study's folder to a CSV file. Only a table that this wrote before is replaced."""
+    path = Path(out)
+    if path.exists() and (path.is_dir() or b"assignment_notes" not in path.read_bytes().partition(b"\n")[0]):
+        raise SettingsError(f"{path}: exists, and is no table of assigned subjects; choose another --out")
+    try:
+        saved = load(study)
+    except InputError as error:
+        raise SettingsError(str(error)) from error
+    table = saved.assign(inputs, **options)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as temporary:
+        write_csv(table, temporary)
+    if (table["status"] == "unreadable").all():
+        raise NothingUsableError(f"no input can be read. The first, {table['id'].iloc[0]}: {table['reason'].iloc[0]}")
+    return table

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from morphotype.api import PathLike, run
+from morphotype.api import run
 from morphotype.geometry.scan import Scan
+from morphotype.study.inputs import PathLike
 from morphotype.study.results import Study
 
 NOTE = (

@@ -4,7 +4,7 @@ Distances to means follow from squared distances by Huygens' identity. That is e
 others it is the notion of a mean that Ward's linkage uses.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -96,10 +96,10 @@ def elbow(counts: ArrayLike, values: ArrayLike) -> int:
     return int(x[np.argmax(np.interp(x, x[[0, -1]], y[[0, -1]]) - y)])
 
 
-def choose_count(curves: pd.DataFrame, smallest: float) -> int:
-    """From the elbow to twice it, the count with the best mean rank under the other three indices.
+def choose_count(curves: pd.DataFrame, smallest: float, indices: Sequence[str]) -> int:
+    """From the elbow to twice it, the count with the best mean rank under `indices`.
 
-    On a continuum those three alone prefer two clusters, or else reward splitting off single people. So counts with a
+    On a continuum those alone prefer two clusters, or else reward splitting off single people. So counts with a
     cluster of fewer than `smallest` are passed over, where any other is left.
     """
     bend = max(2, elbow(curves["clusters"], curves["within_squares"]))
@@ -107,8 +107,8 @@ def choose_count(curves: pd.DataFrame, smallest: float) -> int:
     if (allowed["smallest"] >= smallest).any():
         allowed = allowed[allowed["smallest"] >= smallest]
     candidates = allowed[allowed["clusters"] >= min(bend, allowed["clusters"].max())]
-    ranks = candidates["davies_bouldin"].rank() + candidates[["silhouette", "dunn"]].rank(ascending=False).sum(axis=1)
-    return int(candidates["clusters"].to_numpy()[ranks.fillna(np.inf).argmin()])
+    ranks = sum(candidates[name].rank(ascending=name == "davies_bouldin") for name in indices)
+    return int(candidates["clusters"].to_numpy()[np.nan_to_num(ranks, nan=np.inf).argmin()])
 
 
 def discrimination_index(labels: ArrayLike, classes: ArrayLike) -> float:

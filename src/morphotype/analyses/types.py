@@ -1,5 +1,6 @@
 """Body types: clusters, how many, who represents each, and where a new person belongs."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -7,9 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.metrics import pairwise_distances_argmin
 
-from morphotype.analyses.clustering import Points, partitions
+from morphotype.analyses.clustering import Points, partitions, stability
 from morphotype.analyses.indices import PartitionFigures, choose_count, index_curves
 from morphotype.errors import InputError
+from morphotype.spaces.modes import PrincipalModes
 
 # When the number of types is chosen from the data: the least that a type holds on average, and the least that any does.
 SUBJECTS_PER_TYPE, LEAST_SHARE = 5, 0.02
@@ -20,8 +22,8 @@ class Morphotypes(ClusterMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_types : None to choose from the elbow and the Davies-Bouldin, silhouette and Dunn indices.
-    method : `ward`, `complete`, `kmeans` or `pam`.
+    n_types : None to choose from the elbow and `indices`. No type then holds under 2%.
+    method : `ward`, `complete`, `kmeans`, `pam`, or `modes`: k-means on the two leading principal modes, from a grid.
     metric : `euclidean` for features [n, p], or `precomputed` for distances [n, n].
     max_types : where the index curves end.
 
@@ -30,7 +32,8 @@ class Morphotypes(ClusterMixin, BaseEstimator):
     labels_ : [n]
     medoids_ : [n_types_] the member of each type with the least summed distance to the others.
     curves_ : the indices, a row per number of clusters.
-    figures_ : size, share and spread, a row per type.
+    figures_ : size, share, spread and stability (Jaccard), a row per type.
+    stability_, silhouette_ : the adjusted Rand index with 80% samples, and the silhouette index.
     linkage_ : SciPy's linkage matrix, or None for k-means and PAM.
     anchors_, anchor_labels_ : a new subject gets the label of the nearest anchor. Anchors are the means for k-means,
         the medoids for PAM, and all subjects for a linkage, so the fitted subjects get their own labels back.
@@ -42,15 +45,18 @@ class Morphotypes(ClusterMixin, BaseEstimator):
         method: str = "ward",
         metric: str = "euclidean",
         max_types: int = 12,
+        indices: Sequence[str] = ("davies_bouldin", "silhouette", "dunn"),
         random_state: int | None = 0,
     ) -> None:
         self.n_types = n_types
         self.method = method
         self.metric = metric
         self.max_types = max_types
+        self.indices = indices
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: None = None) -> Self:
+    def fit(self, X: ArrayLike, y: None = None, order_by: ArrayLike | None = None) -> Self:
+        """With `order_by` [n], types are numbered by its mean in them, from the least."""
         points = Points.of(X, self.metric)
         n, n_distinct = len(points.distances), points.n_distinct
         needed = max(2, self.n_types or 2)
@@ -59,21 +65,33 @@ class Morphotypes(ClusterMixin, BaseEstimator):
         most = min(n_distinct, max(needed, min(self.max_types, n // SUBJECTS_PER_TYPE)))
         by_count, self.linkage_ = partitions(points, self.method, range(1, most + 1), self.random_state)
 
-        squared = points.distances**2
-        figures = {k: PartitionFigures(points.distances, squared, _by_size(labels)) for k, labels in by_count.items()}
+        squared, smallest = points.distances**2, max(2, LEAST_SHARE * n)
+        figures = {
+            k: PartitionFigures(points.distances, squared, _ordered(labels, order_by)) for k, labels in by_count.items()
+        }
         self.curves_ = index_curves(figures)
-        self.n_types_ = self.n_types or choose_count(self.curves_, max(2, LEAST_SHARE * n))
-        chosen = figures[self.n_types_]
-        self.labels_, self.medoids_, self.figures_ = chosen.labels, chosen.medoids, chosen.table()
+        chosen = figures[self.n_types or choose_count(self.curves_, smallest, self.indices)]
+        is_merged = False
+        roomy = next((each for each in figures.values() if (each.sizes >= smallest).sum() >= 2), None)
+        if (
+            roomy and not self.n_types and chosen.sizes.min() < smallest
+        ):  # outliers split off first, and must join a type
+            nearest = np.where(roomy.sizes >= smallest, roomy.mean_distances, np.inf).argmin(axis=1)
+            labels = np.where(roomy.sizes[roomy.labels] >= smallest, roomy.labels, nearest)
+            chosen, is_merged = PartitionFigures(points.distances, squared, _ordered(labels, order_by)), True
+        self.n_types_, self.labels_, self.medoids_ = len(chosen.sizes), chosen.labels, chosen.medoids
+        self.silhouette_ = chosen.silhouette
+        self.stability_, overlaps = stability(points, self.method, self.labels_, self.random_state)
+        self.figures_ = chosen.table().assign(stability=overlaps)
 
-        rows = np.arange(n) if self.linkage_ is not None else self.medoids_
+        rows = np.arange(n) if self.linkage_ is not None or is_merged else self.medoids_
         self.anchor_labels_ = self.labels_[rows]
-        if points.features is None:
-            self.anchors_ = rows
-        elif self.method == "kmeans":
-            self.anchors_ = np.array([points.features[members].mean(axis=0) for members in chosen.members])
-        else:
-            self.anchors_ = points.features[rows]
+        self.anchors_ = rows if points.features is None else points.features[rows]
+        if self.method in ("kmeans", "modes") and not is_merged:
+            self.anchors_ = np.array([np.asarray(X)[members].mean(axis=0) for members in chosen.members])
+        if self.method == "modes" and not is_merged:
+            plane = PrincipalModes(2).fit(X)
+            self.anchors_ = plane.inverse_transform(plane.transform(self.anchors_))
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -83,6 +101,7 @@ class Morphotypes(ClusterMixin, BaseEstimator):
         return self.anchor_labels_[pairwise_distances_argmin(np.asarray(X, dtype=np.float64), self.anchors_)]
 
 
-def _by_size(labels: np.ndarray) -> np.ndarray:
+def _ordered(labels: np.ndarray, order_by: ArrayLike | None) -> np.ndarray:
     _, firsts, compact, sizes = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
-    return np.argsort(np.lexsort((firsts, -sizes)))[compact]
+    keys = -sizes if order_by is None else np.bincount(compact, np.asarray(order_by, dtype=float)) / sizes
+    return np.argsort(np.lexsort((firsts, keys)))[compact]

@@ -12,10 +12,14 @@ _TRUNK = {"hips": 0.56, "abdomen": 0.68, "chest": 0.83, "neck": 0.87, "head": np
 _OFF_CENTRE = 0.02
 
 
+def region_at(height: float) -> str:
+    """For a fraction of stature."""
+    return next(name for name, top in (_LEG | _TRUNK).items() if height <= top)
+
+
 def name_place(points: np.ndarray, profile: Profile) -> str:
     """Words for the place that some points on the body [k, 3] outline, such as `left calf` or `between the legs`."""
-    names, tops = zip(*(_LEG | _TRUNK).items(), strict=True)
-    regions = np.array(names)[np.searchsorted(tops, points[:, 2] / profile.stature)]
+    regions = np.array([region_at(height) for height in points[:, 2] / profile.stature])
     on_arm = profile.is_arm(points) & ~np.isin(regions, ("neck", "head"))
     on_left = points[:, 0] > 0
     if on_arm.any():

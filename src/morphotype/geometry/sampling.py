@@ -36,12 +36,19 @@ def point_spacing(scan: Scan) -> float:
 
 
 def simplified(scan: Scan, cell: float) -> Scan:
-    """A lighter scan for drawing: the vertices within each cube of side `cell` merge into one."""
-    cells = ((scan.vertices - scan.vertices.min(axis=0)) / cell).astype(np.int64)
-    labels = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1), return_inverse=True)[1]
-    sums = np.column_stack([np.bincount(labels, column) for column in scan.vertices.T])
-    faces = labels[scan.triangles]
-    return Scan(sums / np.bincount(labels)[:, None], faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)])
+    """A lighter scan: the vertices within each cube of side `cell` merge into one."""
+    shapes, faces = merged_into_cells(scan.vertices[None], scan.triangles, cell)
+    return Scan(shapes[0], faces)
+
+
+def merged_into_cells(shapes: np.ndarray, faces: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarray]:
+    """As `simplified`, for shapes [k, v, 3] on one mesh. The first decides which vertices merge."""
+    columns = np.ascontiguousarray(shapes[0].T)
+    cells = ((columns - columns.min(axis=1, keepdims=True)) / cell + 0.3183).astype(np.int64)
+    labels = np.unique(np.ravel_multi_index(tuple(cells), cells.max(axis=1) + 1), return_inverse=True)[1]
+    sums = np.array([[np.bincount(labels, column) for column in shape.T] for shape in shapes])
+    a, b, c = merged = labels[faces.T]
+    return (sums / np.bincount(labels)).transpose(0, 2, 1), merged.T[(a != b) & (b != c) & (c != a)]
 
 
 @kernel

@@ -14,6 +14,7 @@ from morphotype.errors import InputError, SettingsError
 from morphotype.io.meshes import MESH_SUFFIXES, MOST_BYTES, Arrays, read_mesh
 from morphotype.io.tables import sex_of
 
+SCAN_SUFFIXES = (*MESH_SUFFIXES, ".npz")
 STUDY_MARKER = "cache/MORPHOTYPE"  # a folder with this file is a study, whose meshes are no input
 
 
@@ -25,6 +26,7 @@ class Source:
     ----------
     name : the file as shown to the user, without the folders above the input.
     columns : what the input itself says about the subject.
+    archive : names the archive whose rows correspond point for point, if the scan is one of them.
     """
 
     id: str
@@ -33,6 +35,7 @@ class Source:
     arrays: Arrays | None = None
     problem: str = ""
     columns: dict[str, Any] = field(default_factory=dict)
+    archive: str = ""
 
     def read(self) -> Arrays:
         if self.arrays is not None:
@@ -60,13 +63,13 @@ def digest_arrays(*arrays: np.ndarray | None) -> str:
     return digest.hexdigest()
 
 
-def find_sources(inputs: Sequence[Path]) -> list[Source]:
-    """Folders are searched recursively for scans. A file that is named twice counts once."""
+def find_sources(inputs: Sequence[Path], suffixes: tuple[str, ...] = SCAN_SUFFIXES) -> list[Source]:
+    """Folders are searched recursively for `suffixes`. A file that is named twice counts once."""
     files: dict[Path, tuple[Path, Path]] = {}
     for given in inputs:
         if not given.exists():
             raise SettingsError(f"{given}: there is no such file or folder; check the path")
-        for path in _scan_files(given) if given.is_dir() else [given]:
+        for path in files_under(given, suffixes) if given.is_dir() else [given]:
             shown = path.relative_to(given) if given.is_dir() else Path(path.name)
             files.setdefault(path.parent.resolve() / path.name, (path, shown))
 
@@ -87,13 +90,14 @@ def _text(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def _scan_files(folder: Path) -> Iterator[Path]:
+def files_under(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         if (Path(parent) / STUDY_MARKER).exists():
             folders[:] = [name for name in folders if name not in ("cache", "models", "registered", "state")]
+            names = [name for name in names if not name.startswith("aligned.") and not name.endswith(".csv")]
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         for name in sorted(names):
-            if not name.startswith(".") and name.lower().endswith((*MESH_SUFFIXES, ".npz")):
+            if not name.startswith(".") and name.lower().endswith(suffixes):
                 yield Path(parent, name)
 
 
@@ -126,6 +130,7 @@ def _archive_rows(archive: Source, path: Path) -> list[Source]:
             archive.name,
             arrays=(vertices[row], faces[row] if faces is not None and faces.ndim == 3 else faces),
             columns=archive.columns | {name: column[row] for name, column in columns.items()},
+            archive=f"{archive.name} {vertices.shape[1]}" if faces is None else "",
         )
         for row, subject in enumerate(ids.astype(str).tolist())
     ]

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 _ID_NAMES = ("id", "subjectid", "scanid", "participantid", "subject", "scan", "participant", "filename", "file")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", ".", "?"}
+_MOST_SHEET_CELLS = 2_000_000
 _UNITS = {"mm", "cm", "in", "inch", "inches", "kg", "lb", "lbs", "years", "unit", "units"}
 _TOTALS = {"", "total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -59,7 +60,7 @@ def read_table(path: Path) -> pd.DataFrame:
 
 def read_number_rows(path: Path) -> np.ndarray:
     """[n, k] from lines of numbers parted by spaces, commas or semicolons, after an optional count or header."""
-    lines = _read_text(path).strip().splitlines()
+    lines = read_text(path).strip().splitlines()
     while lines and (lines[0].lstrip()[:1] not in set("0123456789+-.") or lines[0].strip().isdigit()):
         del lines[0]
     has_decimal_commas = bool(lines) and (";" in lines[0] or len(lines[0].replace(", ", ",").split()) > 1)
@@ -79,6 +80,30 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         if not pd.api.types.is_numeric_dtype(safe[name]):
             safe[name] = safe[name].map(_quoted)
     safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
+    """A sheet per table, in which text is never a formula or a link. A table too large to be useful there is left out."""
+    import xlsxwriter
+
+    options = {
+        "constant_memory": True,
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "nan_inf_to_errors": True,
+    }
+    with xlsxwriter.Workbook(path, options | {"tmpdir": path.parent}) as book:
+        for name, table in tables.items():
+            sheet = book.add_worksheet(name)
+            sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # or {=...} would be a formula
+            if table.size > _MOST_SHEET_CELLS:
+                sheet.write_string(0, 0, f"This table is too large for a workbook: see {name}.csv.")
+                continue
+            sheet.freeze_panes(1, 1)
+            sheet.set_column(0, len(table.columns), 16)
+            sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
+            for row, values in enumerate(table.astype(object).where(table.notna(), None).to_numpy().tolist(), 1):
+                sheet.write_row(row, 0, values)
 
 
 def name_key(name: str) -> str:
@@ -116,7 +141,7 @@ def _workbook_rows(path: Path) -> list[list[str]]:
     return max(sheets.values(), key=lambda sheet: sheet.size).to_numpy().tolist()
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     return str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best() or "")
@@ -125,7 +150,7 @@ def _read_text(path: Path) -> str:
 def _text_rows(path: Path) -> tuple[list[list[str]], str]:
     import clevercsv
 
-    text = _read_text(path)
+    text = read_text(path)
     sample = "\n".join([line for line in text[:100_000].splitlines() if line.strip()][:30])
     dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|") if sample else None
     delimiter = (dialect and dialect.delimiter) or ","

@@ -30,7 +30,13 @@ PALETTE = (
 )
 DEGREE_COLOURS = ("#009E73", "#D55E00", "#0072B2")
 INK, MUTED, GRID, ALERT = "#1d2733", "#8793a1", "#e9edf1", "#D55E00"
-METHOD_NAMES = {"ward": "Ward", "complete": "Complete linkage", "kmeans": "k-means", "pam": "PAM"}
+METHOD_NAMES = {
+    "ward": "Ward",
+    "complete": "Complete linkage",
+    "kmeans": "k-means",
+    "pam": "PAM",
+    "modes": "two-mode k-means",
+}
 
 _MOST_LEAVES = 40
 

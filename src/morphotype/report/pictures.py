@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -14,6 +14,7 @@ from morphotype.compiled import kernel
 # Rows: to the right in the picture, up, and away from the viewer.
 VIEWS = {
     "front": np.array([[1.0, 0, 0], [0, 0, 1], [0, 1, 0]]),
+    "back": np.array([[-1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
     "side": np.array([[0.0, 1, 0], [0, 0, 1], [-1, 0, 0]]),
     "top": np.array([[1.0, 0, 0], [0, 1, 0], [0, 0, -1]]),
 }
@@ -41,14 +42,19 @@ class Picture:
         return (points @ self.matrix + self.offset)[:, :2]
 
 
+def empty_picture(points: np.ndarray, axes: np.ndarray | None = None) -> Picture:
+    """Room for points [n, 2 or 3], seen along `axes` as in `VIEWS`, or else in their first two coordinates."""
+    axes = np.eye(points.shape[1]) if axes is None else axes
+    matrix = axes.T * [1, -1, 1][: len(axes)] * (_PIXELS / np.ptp(points, axis=0).max())
+    placed = points @ matrix
+    width, height = (np.ptp(placed, axis=0)[:2] + 2 * _MARGIN).astype(int)
+    return Picture("", width, height, matrix, _MARGIN - placed.min(axis=0))
+
+
 def draw_scan(vertices: np.ndarray, faces: np.ndarray, view: str) -> Picture:
     """Draw a mesh, or a cloud if `faces` is empty, from one of `VIEWS`."""
-    matrix = VIEWS[view].T * [1, -1, 1] * (_PIXELS / np.ptp(vertices, axis=0).max())
-    placed = vertices @ matrix
-    offset = _MARGIN - placed.min(axis=0)
-    placed += offset
-    width, height = (placed.max(axis=0)[:2] + _MARGIN).astype(int)
-
+    room = empty_picture(vertices, VIEWS[view])
+    placed, width, height = vertices @ room.matrix + room.offset, room.width, room.height
     depth = np.full((height, width), np.inf)
     if len(faces):
         _draw_triangles(placed, faces.astype(np.int64), depth)
@@ -56,9 +62,7 @@ def draw_scan(vertices: np.ndarray, faces: np.ndarray, view: str) -> Picture:
         _draw_points(placed, min(_MARGIN - 2, max(2, round(0.9 * _PIXELS / np.sqrt(len(vertices))))), depth)
     file = io.BytesIO()
     Image.fromarray(_shade(depth, 1.2 if len(faces) else 2.5)).save(file, "WEBP", quality=80, method=2)
-    return Picture(
-        f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}", width, height, matrix, offset
-    )
+    return replace(room, url=f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}")
 
 
 def _shade(depth: np.ndarray, smoothing: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A stored portrait as pictures, with its homology classes drawn on it."""
+"""A stored portrait as pictures, with its homology classes, tape paths or fault drawn on it."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from morphotype.report import charts
-from morphotype.report.pictures import Picture, draw_scan
+from morphotype.report.pictures import Picture, draw_scan, empty_picture
 
 
 @dataclass(frozen=True)
@@ -16,17 +16,46 @@ class Mark:
 
     path: str
     colour: str
-    label: str
-    x: float
-    y: float
+    label: str = ""
+    x: float = 0
+    y: float = 0
     faint: bool = False
 
 
 class PortraitView:
-    def __init__(self, portrait: dict[str, Any]) -> None:
-        vertices, faces = portrait["vertices"].astype(np.float64), portrait["faces"]
-        self.pictures = [draw_scan(vertices, faces, view) for view in ("front", "side")]
-        self.classes = portrait["classes"]
+    def __init__(self, portrait: dict[str, Any], part: str) -> None:
+        self.portrait, self.classes = portrait, portrait.get("classes", [])
+        self.vertices = portrait["vertices"].astype(np.float64)
+        self.is_drawing = "faces" not in portrait or self.vertices.shape[1] == 2  # landmarks, or an outline
+        if self.is_drawing:
+            self.pictures = [empty_picture(self.vertices)]
+        else:
+            fault = portrait.get("fault")
+            first = (
+                "top"
+                if part == "foot"
+                else "back"
+                if fault is not None and fault[1] > 0.015 * portrait["size"]
+                else "front"
+            )
+            self.pictures = [draw_scan(self.vertices, portrait["faces"], view) for view in (first, "side")]
+
+    def marks(self, picture: Picture) -> list[Mark]:
+        """What every picture of it shows."""
+        if self.is_drawing:
+            pixels = picture.pixels(self.vertices)
+            dots = " ".join(_circle(pixel, 5) for pixel in pixels)
+            return [Mark(_path(pixels) + "Z" if "faces" in self.portrait else dots, charts.INK)]
+        fault = self.portrait.get("fault")
+        return [] if fault is None else [Mark(_circle(picture.pixels(fault[None])[0], 32), charts.ALERT)]
+
+    def tape_marks(self, picture: Picture) -> list[Mark]:
+        shown = (
+            path
+            for name, path in self.portrait["tapes"].items()
+            if not name.startswith(("stature", "waist_h", "hip_h"))
+        )
+        return [Mark(_path(picture.pixels(path)), charts.ALERT) for path in shown]
 
     def class_marks(self, picture: Picture, degrees: tuple[int, ...]) -> list[Mark]:
         """Birth simplices and loops in full colour, death simplices faint."""
@@ -34,25 +63,25 @@ class PortraitView:
         for number, found in enumerate(self.classes):
             if found["degree"] not in degrees:
                 continue
-            shade = charts.colour(number)
             at_birth, at_death = picture.pixels(found["at_birth"]), picture.pixels(found["at_death"])
             if len(at_death):
-                edges = " ".join(svg_path(np.array(pair)) for pair in combinations(at_death, 2))
+                edges = " ".join(_path(np.array(pair)) for pair in combinations(at_death, 2))
                 x, y = at_death.mean(axis=0)
-                marks.append(Mark(edges, shade, str(number), x, y, faint=True))
+                marks.append(Mark(edges, charts.colour(number), str(number), x, y, faint=True))
             if len(at_birth):
-                marks.append(Mark(svg_path(at_birth) + "Z", shade, "", 0, 0))
+                marks.append(Mark(_path(at_birth) + "Z", charts.colour(number)))
         return marks
 
-    def diagram_charts(self, weighting: str) -> list[charts.Chart]:
+    def diagram_charts(self) -> list[charts.Chart]:
         pairs = [[(c["birth"], c["death"]) for c in self.classes if c["degree"] == degree] for degree in range(3)]
         diagram = [np.reshape(part, (-1, 2)) for part in pairs]
-        return [
-            charts.barcode_chart(diagram),
-            charts.diagram_chart(diagram),
-            charts.landscape_chart(diagram, weighting),
-        ]
+        return [charts.barcode_chart(diagram), charts.diagram_chart(diagram), charts.landscape_chart(diagram, "birth")]
 
 
-def svg_path(pixels: np.ndarray) -> str:
+def _path(pixels: np.ndarray) -> str:
     return "M" + "L".join(f"{x:.0f},{y:.0f}" for x, y in pixels)
+
+
+def _circle(centre: np.ndarray, radius: int) -> str:
+    arc = f"a{radius},{radius} 0 1,0"
+    return f"M{centre[0] - radius:.0f},{centre[1]:.0f}{arc} {2 * radius},0{arc} -{2 * radius},0"

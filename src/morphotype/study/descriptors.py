@@ -6,21 +6,35 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from morphotype.geometry.body import frame_body
-from morphotype.geometry.framing import frame_other
+from morphotype.geometry.body import USUAL_STATURE_MM, frame_body
+from morphotype.geometry.evidence import surface_evidence
+from morphotype.geometry.foot import CROP_HEIGHT, USUAL_FOOT_LENGTH_MM, foot_length, frame_foot
+from morphotype.geometry.framing import frame_other, frame_outline
 from morphotype.geometry.head import shoulder_height, with_blank_face, without_head
+from morphotype.geometry.measure.body import BODY_MEASUREMENTS, measure_body
+from morphotype.geometry.measure.foot import FOOT_MEASUREMENTS, measure_foot
+from morphotype.geometry.measure.tape import Measurements
 from morphotype.geometry.regions import name_place
+from morphotype.geometry.relief import bending
 from morphotype.geometry.sampling import even_points, simplified
 from morphotype.geometry.scan import Scan
+from morphotype.geometry.surface import Surface, centres_and_normals, cropped, outward_surface
 from morphotype.geometry.trunk import Profile, body_profile
 from morphotype.io.sources import Source, digest_arrays
+from morphotype.spaces.currents.embedding import lattice_for
+from morphotype.spaces.currents.exact import Current
 from morphotype.spaces.topology.persistence import persistence_diagram
 
 Record = dict[str, Any]
 
+MEASUREMENTS = {"body": BODY_MEASUREMENTS, "foot": FOOT_MEASUREMENTS}
+USUAL_SIZE = {"body": USUAL_STATURE_MM, "foot": USUAL_FOOT_LENGTH_MM, "other": 200.0, "outline": 200.0}
+
+_FRAMERS = {"body": frame_body, "foot": frame_foot, "other": frame_other, "outline": frame_outline}
+_MOST_CORRESPONDING = 200_000  # denser scans are raw, and their vertices would fill the cache
 _PAPER_SIZE_CM = 170.0
 _PAPER_DENSITY = range(10_000, 16_001)  # scans with this many vertices can be used as they are
-_EVEN_CELL_CM = {"body": 1.5, "other": 3.0}  # about 10,000 points
+_EVEN_CELL_CM = {"body": 1.5, "foot": 2.0, "other": 3.0}  # about 10,000 points
 _PORTRAIT_VERTICES, _PORTRAIT_CELLS = 20_000, 200
 _MOST_CLASSES_DRAWN = 40
 
@@ -33,32 +47,68 @@ class Framing:
 
 
 class Prepared:
-    """A scan, read and framed, with what several descriptors share."""
+    """A scan, read and framed, with what several descriptors share. Part `auto` tries a body, then a foot."""
 
     def __init__(self, source: Source, framing: Framing) -> None:
-        self.part = framing.part
         self.original = Scan(*source.read())
-        self.frame = (frame_body if self.part == "body" else frame_other)(self.original, framing.units, framing.up)
+        for self.part in ("body", "foot") if framing.part == "auto" else (framing.part,):
+            self.frame = _FRAMERS[self.part](self.original, framing.units, framing.up)
+            if not self.frame.doubt:
+                break
         self.scan = self.frame.apply(self.original)
 
     @cached_property
     def profile(self) -> Profile:
         return body_profile(self.scan)
 
-    @property
+    @cached_property
+    def surface(self) -> Surface | None:
+        return None if self.scan.faces is None else outward_surface(self.scan)
+
+    @cached_property
     def size(self) -> float:
-        """What the scan is divided by to leave its shape: a body's stature, or else the longest extent."""
+        """What the scan is divided by to leave its shape: stature, foot length, or else the longest extent."""
+        if self.part == "foot":
+            return foot_length(self.scan)
         return float(self.scan.extent[2] if self.part == "body" else self.scan.extent.max())
 
+    @cached_property
+    def shape(self) -> Scan:
+        """What the spaces see. Scanners cut a foot's leg anywhere, and that height would dominate."""
+        return (
+            cropped(self.scan, CROP_HEIGHT * self.size) if self.part == "foot" and not self.frame.doubt else self.scan
+        )
+
+    @cached_property
+    def current(self) -> Current:
+        if self.shape is self.scan and self.surface:
+            return Current(*centres_and_normals(self.surface.scan.vertices, self.surface.scan.triangles))
+        return Current.of(self.shape)
+
+    @cached_property
+    def measurements(self) -> Measurements:
+        names = MEASUREMENTS.get(self.part, ())
+        if self.frame.doubt or not names:
+            return Measurements.blank(names, self.frame.doubt)
+        return measure_foot(self.scan) if self.part == "foot" else measure_body(self.scan, self.profile, self.surface)
+
     @property
-    def face_is_located(self) -> bool:
-        """Unless it is, nothing of the scan may be shown: an unknown object or a crouching body has its face anywhere."""
+    def may_correspond(self) -> bool:
+        return len(self.scan.vertices) <= _MOST_CORRESPONDING
+
+    @property
+    def is_standing_body(self) -> bool:
         return self.part == "body" and not self.frame.doubt
 
+    @property
+    def has_no_face(self) -> bool:
+        """A crouching body or an unknown object could have one anywhere, so nothing of it may be shown."""
+        return self.part == "outline" or (self.part == "foot" and not self.frame.doubt)
+
     def for_export(self, keep_faces: bool) -> Scan | None:
-        if keep_faces:
+        if keep_faces or self.has_no_face:
             return self.scan
-        return with_blank_face(self.scan, self.profile) if self.face_is_located else None
+        return with_blank_face(self.scan, self.profile) if self.is_standing_body else None
 
 
 class Descriptor(Protocol):
@@ -75,6 +125,12 @@ class Overview:
             "front": frame.front,
             "points": len(scan.points),
             "triangles": len(scan.triangles),
+            "part": prepared.part,
+            "size": prepared.size,
+            "may_correspond": prepared.may_correspond,
+            "mesh": digest_arrays(np.sort(scan.triangles, axis=1), np.array(len(scan.vertices)))
+            if len(scan.triangles) and prepared.may_correspond
+            else "",
             "geometry": digest_arrays(scan.vertices.astype(np.float32), scan.faces),
         }
 
@@ -96,36 +152,108 @@ class Topology:
 
     def points(self, prepared: Prepared) -> np.ndarray:
         """In framed coordinates."""
-        points = prepared.scan.points
+        points = prepared.shape.points
         if self._sampling(prepared) == "even":
             cell = _EVEN_CELL_CM[prepared.part] / _PAPER_SIZE_CM * max(prepared.size, prepared.scan.extent.max() / 2)
-            points = even_points(prepared.scan, cell)
+            points = even_points(prepared.shape, cell)
         return points[prepared.profile.is_trunk(points)] if self.region == "trunk" else points
 
     def _sampling(self, prepared: Prepared) -> str:
         if self.sampling != "auto":
             return self.sampling
-        return "vertices" if len(prepared.scan.points) in _PAPER_DENSITY else "even"
+        return "vertices" if len(prepared.scan.points) in _PAPER_DENSITY and prepared.part != "foot" else "even"
+
+
+@dataclass(frozen=True)
+class Tapes:
+    """Measurements and the reasons for blanks. Without a unit they are those of a scan of the usual size."""
+
+    def __call__(self, prepared: Prepared) -> Record:
+        return {"values": prepared.measurements.values, "reasons": prepared.measurements.reasons}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Signs of faults: maps on the part's chart and, for a mesh that could be shared, each vertex's `bending`."""
+
+    def __call__(self, prepared: Prepared) -> Record:
+        if prepared.frame.doubt:
+            return {}
+        scan, profile = prepared.scan, prepared.profile if prepared.is_standing_body else None
+        surface = (
+            outward_surface(prepared.shape) if prepared.part == "foot" and scan.faces is not None else prepared.surface
+        )
+        maps = surface_evidence(prepared.shape, surface, prepared.part, prepared.size, profile)
+        if prepared.may_correspond and scan.faces is not None:
+            # By the surface's winding, if welding has left the vertices as they were.
+            is_same = prepared.surface is not None and len(prepared.surface.scan.vertices) == len(scan.vertices)
+            maps["bending"] = bending(
+                scan.vertices, prepared.surface.scan.triangles if prepared.surface and is_same else scan.faces
+            )
+        return {name: values.astype(np.float32 if name == "centres" else np.float16) for name, values in maps.items()}
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What λ is chosen by: the variance of the triangles' centres, by count as in the paper and by area."""
+
+    def __call__(self, prepared: Prepared) -> Record:
+        if prepared.part != "outline" and prepared.scan.faces is None:
+            return {}
+        centres, areas = prepared.current.centres, np.linalg.norm(prepared.current.vectors, axis=1)
+        by_area = np.trace(np.cov(centres.T, aweights=areas, ddof=0)) / centres.shape[1]
+        return {"count": len(centres), "by_count": centres.var(axis=0).mean(), "by_area": by_area}
+
+
+@dataclass(frozen=True)
+class CurrentField:
+    """The centred current on a lattice. Unless `with_size`, the scan is first brought to the part's usual size."""
+
+    bandwidth: float
+    with_size: bool
+
+    def __call__(self, prepared: Prepared) -> Record:
+        current, scale = prepared.current, 1.0 if self.with_size else USUAL_SIZE[prepared.part] / prepared.size
+        middle = np.average(current.centres, axis=0, weights=np.linalg.norm(current.vectors, axis=1))
+        scaled = Current((current.centres - middle) * scale, current.vectors * scale ** (len(middle) - 1))
+        field = lattice_for(self.bandwidth).field(scaled)
+        return vars(field) | {"values": field.values.astype(np.float32)}
+
+
+@dataclass(frozen=True)
+class Vertices:
+    """All vertices, framed, for scans that correspond."""
+
+    def __call__(self, prepared: Prepared) -> Record:
+        return {"vertices": prepared.scan.vertices.astype(np.float32)} if prepared.may_correspond else {}
+
+
+@dataclass(frozen=True)
+class Faces:
+    def __call__(self, prepared: Prepared) -> Record:
+        return {"faces": None if prepared.scan.faces is None else prepared.scan.faces.astype(np.int32)}
 
 
 @dataclass(frozen=True)
 class Portrait:
-    """What the report may draw: a light mesh without the head and, with `topology`, its named homology classes."""
+    """What the report may draw: a light, headless mesh, its tape paths and, with `topology`, its named classes."""
 
     topology: Topology | None
     keep_faces: bool
 
     def __call__(self, prepared: Prepared) -> Record:
         scan, cut = prepared.scan.keeping(prepared.scan.is_used), np.inf
-        if prepared.face_is_located:
+        if prepared.is_standing_body:
             scan, cut = without_head(scan, prepared.profile), shoulder_height(prepared.profile)
-        elif not self.keep_faces:
+        elif not (self.keep_faces or prepared.has_no_face):
             return {}
         if len(scan.vertices) > _PORTRAIT_VERTICES:
             scan = simplified(scan, prepared.scan.extent.max() / _PORTRAIT_CELLS)
         return {
             "vertices": scan.vertices.astype(np.float32),
             "faces": scan.triangles.astype(np.int32),
+            "size": prepared.size,
+            "tapes": {name: path.astype(np.float32) for name, path in prepared.measurements.paths.items() if len(path)},
             "classes": _named_classes(prepared, self.topology, cut) if self.topology else [],
         }
 
@@ -141,7 +269,7 @@ def _named_classes(prepared: Prepared, topology: Topology, cut: float) -> list[R
         at_birth, at_death = points[found.at_birth], points[found.at_death]
         place = (
             name_place(at_death if found.degree == 2 else at_birth, prepared.profile)
-            if prepared.face_is_located
+            if prepared.is_standing_body
             else ""
         )
         if found is principal and place.startswith(("chest", "abdomen", "hips")):

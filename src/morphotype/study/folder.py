@@ -2,33 +2,54 @@
 
 import json
 import os
-import re
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from morphotype.analyses.archetypal.estimators import Archetypoids
+from morphotype.analyses.charts import Boxes, GradedChart
+from morphotype.analyses.local import ExcessScreen, ResidualScreen
 from morphotype.analyses.screening import LateSingletons
 from morphotype.analyses.types import Morphotypes
 from morphotype.errors import InputError, SettingsError
-from morphotype.geometry.scan import Scan
-from morphotype.io.meshes import write_ply
 from morphotype.io.sources import STUDY_MARKER
-from morphotype.io.tables import write_csv
+from morphotype.io.tables import write_csv, write_workbook
+from morphotype.spaces.currents.embedding import CurrentsEmbedding
+from morphotype.spaces.measurements import MeasurementFeatures
+from morphotype.spaces.modes import PrincipalModes
+from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.spaces.topology.estimators import PersistenceSilhouettes, WassersteinDistances
 from morphotype.study.archive import load_tree, save_tree
+from morphotype.study.cohort import Cohort
+from morphotype.study.descriptors import Topology
+from morphotype.study.exports import write_models
 from morphotype.study.results import Fit, Result, Study
+from morphotype.study.spaces import CurrentsSpace, MeasurementSpace, ProcrustesSpace, TopologySpace
 
 FORMAT_VERSION = 1
 
 _STORED_CLASSES = {
     stored.__name__: stored
-    for stored in (Fit, Result, LateSingletons, Morphotypes, PersistenceSilhouettes, WassersteinDistances)
+    for stored in (
+        *(Fit, Result, Topology, TopologySpace, CurrentsSpace, ProcrustesSpace, MeasurementSpace),
+        *(PersistenceSilhouettes, WassersteinDistances, CurrentsEmbedding, TangentCoordinates, MeasurementFeatures),
+        *(ExcessScreen, ResidualScreen, PrincipalModes, LateSingletons, Morphotypes, GradedChart, Boxes, Archetypoids),
+    )
 }
 _OUR_NAMES = (
-    *("study.json", "report.html", "subjects.csv", "morphotypes.csv", "discrimination.csv"),
-    *("models", "state", "cache"),
+    *("study.json", "report.html", "subjects.csv", "morphotypes.csv", "discrimination.csv", "tape_comparison.csv"),
+    *(
+        "size_chart.csv",
+        "size_scores.csv",
+        "size_clusters.csv",
+        "archetypes.csv",
+        "scores.csv",
+        "tables.xlsx",
+        "pseudonyms.csv",
+    ),
+    *("aligned.csv", "aligned.tps", "aligned.mrk.json", "models", "state", "cache"),
 )
 _MARKER_TEXT = "The folder above is a morphotype study. This cache holds personal data, and may be deleted.\n"
 
@@ -65,7 +86,7 @@ def claim(folder: Path, inputs: Iterable[Path]) -> Study | None:
         return None
 
 
-def save(study: Study, models: Mapping[str, Scan], report: str, folder: Path) -> None:
+def save(study: Study, cohort: Cohort, report: str, folder: Path) -> None:
     """Write everything aside, then move it in with `study.json` last: a failure leaves the earlier study whole."""
     earlier_files = (_header(folder) or {}).get("files", [])
     with TemporaryDirectory(dir=folder / "cache") as temporary:
@@ -78,8 +99,10 @@ def save(study: Study, models: Mapping[str, Scan], report: str, folder: Path) ->
         )
         for stem, table in ({"subjects": study.subjects} | study.tables).items():
             write_csv(table, staging / f"{stem}.csv")
-        for stem, scan in zip(_file_stems(models), models.values(), strict=True):
-            write_ply(staging / "models" / f"{stem}.ply", scan.vertices, scan.faces)
+        write_workbook({"subjects": study.subjects} | study.tables, staging / "tables.xlsx")
+        if cohort.pseudonyms is not None:
+            write_csv(cohort.pseudonyms, staging / "pseudonyms.csv")
+        write_models(study, cohort, staging)
         (staging / "report.html").write_text(report, "utf-8")
 
         files = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())
@@ -116,15 +139,3 @@ def _header(folder: Path) -> dict[str, Any] | None:
             f"{FORMAT_VERSION}; upgrade morphotype"
         )
     return header
-
-
-def _file_stems(names: Iterable[str]) -> list[str]:
-    """Names that are safe and distinct on every file system, whatever text the user's groups hold."""
-    stems: dict[str, str] = {}
-    for name in names:
-        stem = re.sub(r"[^\w-]+", "_", name)
-        stem = stem if len(stem) <= 60 else f"{stem[:45]}_{stem[-14:]}"
-        while stem.casefold() in stems:
-            stem += "_"
-        stems[stem.casefold()] = stem
-    return list(stems.values())

@@ -1,94 +1,90 @@
-"""From inputs to a `Study`: describe the scans, then answer each question or keep the answer that still holds."""
+"""From a cohort to a `Study`: describe the scans, then answer each question or keep the answer that still holds."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from importlib.metadata import version
-from pathlib import Path
 from types import ModuleType
 
 import numpy as np
-import pandas as pd
 
-from morphotype.geometry.scan import Scan
-from morphotype.io.sources import Source
-from morphotype.study import screen, types
-from morphotype.study.cohort import Cohort
-from morphotype.study.descriptors import Framing, Overview
+from morphotype.io.sources import digest_arrays
+from morphotype.study import archetypes, measure, screen, sizes, types
+from morphotype.study.cohort import Cohort, hashed
+from morphotype.study.descriptors import Descriptor, Overview, Vertices
 from morphotype.study.results import Result, Study
-from morphotype.study.settings import Settings
-from morphotype.study.stage import Progress, ScanFailedError, ScanStage, fingerprint
-from morphotype.study.subjects import NO_VALUE, given_columns, labels_of, listed
+from morphotype.study.stage import ScanFailedError
+from morphotype.study.subjects import listed
+from morphotype.study.table import subjects_table
 
-# Each question is a module with `descriptors`, `user_columns` and `fit`. Screening comes first: the rest take only
-# the scans that it leaves.
-QUESTIONS: dict[str, ModuleType] = {"screen": screen, "types": types}
+# Each question is a module with `descriptors`, `user_columns` and `fit`. Every study is screened and measured. Those two
+# take all readable subjects, and the others only the sound ones.
+QUESTIONS: dict[str, ModuleType] = {
+    "screen": screen,
+    "measure": measure,
+    "types": types,
+    "sizes": sizes,
+    "archetypes": archetypes,
+}
+ALWAYS = ("screen", "measure")
 
 _PACKAGES = ("morphotype", "numpy", "scipy", "scikit-learn", "numba", "pandas", "trimesh")
-_OUR_COLUMNS = re.compile(
-    r"id|status|reason|fault_score|unusual|group|morphotype|size_label|archetype(_\d+)?"
-    r"|file|unit|unit_source|up_axis|front|points|triangles",
-    re.IGNORECASE,
-)
 
 
-def make_study(
-    sources: Sequence[Source],
-    settings: Settings,
-    asked: Collection[str],
-    earlier: Study | None,
-    cache: Path,
-    progress: Progress,
-) -> tuple[Study, dict[str, Scan]]:
-    """The study, and its meshes for export by file stem."""
-    given, notes = given_columns(sources, settings.subjects)
-    groups = labels_of(given, settings.by, "--by").fillna(NO_VALUE) if settings.by else pd.Series("", given.index)
-    for name in asked:  # a wrong column is refused before the long part
-        QUESTIONS[name].user_columns(settings, given)
+def applicable_questions(cohort: Cohort) -> list[str]:
+    """All, but no sizes for what has no measurements."""
+    has_keys = cohort.settings.part != "other" or cohort.settings.sizes.keys
+    return [name for name in QUESTIONS if name != "sizes" or has_keys]
 
-    stage = ScanStage(sources, Framing(settings.part, settings.units, settings.up), cache, settings.jobs, progress)
-    wanted = [
-        descriptor
-        for name in QUESTIONS
-        if name in {"screen", *asked}
-        for descriptor in QUESTIONS[name].descriptors(settings)
-    ]
-    stage.describe(list(stage.sources), list(dict.fromkeys([Overview(), *wanted])), "Reading scans")
+
+def make_study(cohort: Cohort, asked: Collection[str], earlier: Study | None) -> Study:
+    questions = [QUESTIONS[name] for name in QUESTIONS if name in {*ALWAYS, *asked}]
+    cohort.key([])  # a wrong column is refused before the long part
+    for question in questions:
+        question.user_columns(cohort)
+    if cohort.scans:
+        wanted: list[Descriptor] = [
+            Overview(),
+            Vertices(),
+            *(descriptor for question in questions for descriptor in question.descriptors(cohort)),
+        ]
+        cohort.scans.describe(list(cohort.scans.sources), list(dict.fromkeys(wanted)), "Reading scans")
     while True:
-        readable = sorted(set(stage.sources) - set(stage.problems))
-        cohort = Cohort(
-            settings, stage, given, groups, dict(zip(readable, stage.records(readable, Overview()), strict=True))
-        )
         try:
-            results, dropped = _answer(cohort, readable, asked, earlier.results if earlier else {})
+            results, dropped = _answer(cohort, asked, earlier.results if earlier else {})
             break
         except ScanFailedError:  # those scans are now among the problems, so the next round goes without them
             continue
 
-    models, export_notes = _models(cohort, results)
-    overviews = cohort.overviews.values()
-    frames = {"ids": readable} | {
-        key: np.array([each[key] for each in overviews]) for key in ("rotation", "origin", "scale")
+    overviews = cohort.overviews(cohort.readable)
+    frames = {"ids": list(overviews), "geometry": [each["geometry"] for each in overviews.values()]} | {
+        key: np.array([each[key] for each in overviews.values()]) for key in ("rotation", "origin", "scale")
     }
-    notes += _unit_notes(cohort) + dropped + export_notes
+    notes = [*cohort.notes, *_unit_notes(cohort), *dropped]
     versions = {package: version(package) for package in _PACKAGES}
-    return Study(_subjects_table(cohort, results), results, frames, settings.model_dump(), versions, notes), models
+    return Study(subjects_table(cohort, results), results, frames, _dump(cohort), versions, notes)
 
 
-def _answer(
-    cohort: Cohort, ids: list[str], asked: Collection[str], earlier: dict[str, Result]
-) -> tuple[dict[str, Result], list[str]]:
+def _dump(cohort: Cohort, *names: str) -> dict:
+    dumped = cohort.settings.model_dump(mode="json", include=set(names) or None)
+    if chart := dumped.get("sizes", {}).get("chart") and cohort.settings.sizes.chart:
+        dumped["sizes"]["chart"] = chart.name  # no path of this machine goes into a study
+    return dumped
+
+
+def _answer(cohort: Cohort, asked: Collection[str], earlier: dict[str, Result]) -> tuple[dict[str, Result], list[str]]:
     """The results, and notes on the earlier ones that no longer hold."""
-    settings, results, notes = cohort.settings, {}, []
+    results, notes = {}, []
+    cohort.sound, cohort.corrections = cohort.readable, {}
     for name, question in QUESTIONS.items():
-        key = fingerprint(
-            ids, [cohort.stage.keys[subject] for subject in ids], list(cohort.groups[ids]), settings.keep_faces
-        )
-        own = settings.model_dump(include={name, "topology", "seed"})
-        kept = earlier.get(name)
+        ids = cohort.readable if name in ALWAYS else cohort.sound
+        key, kept = cohort.key(cohort.sound), earlier.get(name)
+        if name in ALWAYS:
+            key += cohort.key(ids)
         if kept and kept.inputs_key != key:
             kept = None
-        if name in asked or (name == "screen" and not kept):
-            own["columns"] = fingerprint(question.user_columns(settings, cohort.given).loc[ids].to_numpy().tolist())
+        # What is always answered follows its own settings, unless it was neither asked for nor given any.
+        if name in asked or (name in ALWAYS and (not kept or question.is_instructed(cohort))):
+            own = _dump(cohort, name, "topology", "currents", "seed")
+            own["columns"] = digest_arrays(hashed(question.user_columns(cohort).loc[ids]))
             if not kept or kept.settings != own:
                 kept = question.fit(cohort, ids)
                 kept.inputs_key, kept.settings = key, own
@@ -98,67 +94,17 @@ def _answer(
             )
         if kept:
             results[name] = kept
+            cohort.corrections |= kept.details.get("corrections", {})
         if name == "screen":
-            ids = list(results[name].columns.query("status == 'ok'")["id"])
+            cohort.sound = results[name].columns.query("status == 'ok'")["id"].tolist()
     return results, notes
 
 
-def _models(cohort: Cohort, results: dict[str, Result]) -> tuple[dict[str, Scan], list[str]]:
-    wanted = {stem: subject for result in results.values() for stem, subject in result.models.items()}
-    scans = {
-        stem: cohort.stage.prepare(subject).for_export(cohort.settings.keep_faces) for stem, subject in wanted.items()
-    }
-    models = {stem: scan for stem, scan in scans.items() if scan is not None}
-    if len(models) == len(wanted):
-        return models, []
-    return models, [
-        "No scan is drawn or exported, because a face could be anywhere on it. To allow that, give --keep-faces."
-    ]
-
-
 def _unit_notes(cohort: Cohort) -> list[str]:
-    unknown = [subject for subject, each in cohort.overviews.items() if not each["unit"] and not each["doubt"]]
+    unknown = [
+        subject for subject, each in cohort.overviews(cohort.readable).items() if not each["unit"] and not each["doubt"]
+    ]
     if not unknown or cohort.settings.part == "other":
         return []
     cause = f"The unit {cohort.settings.units} does not give" if cohort.settings.units else "No unit gives"
     return [f"{cause} these scans a human size, so only their shape is used ({len(unknown)}): {listed(unknown)}."]
-
-
-def _subjects_table(cohort: Cohort, results: dict[str, Result]) -> pd.DataFrame:
-    """A row per input, in the order of the input."""
-    ids, problems = list(cohort.stage.sources), cohort.stage.problems
-    screening, *others = (result.columns.set_index("id").reindex(ids) for result in results.values())
-    screening["status"] = screening["status"].fillna("unreadable")
-    screening["reason"] = [problems.get(subject, reason) for subject, reason in screening["reason"].items()]
-    screening["unusual"] = screening["unusual"].eq(True)
-    if cohort.settings.by:
-        screening["group"] = cohort.groups
-
-    given = cohort.given.copy()
-    for name in filter(_OUR_COLUMNS.fullmatch, cohort.given.columns):
-        free = f"given_{name}"
-        while free in given.columns:
-            free = f"given_{free}"
-        given = given.rename(columns={name: free})
-
-    framing = pd.DataFrame(
-        [
-            (
-                each["unit"],
-                each["unit_source"],
-                each["up"][::-1].upper(),
-                _direction(each["front"]),
-                each["points"],
-                each["triangles"],
-            )
-            for each in cohort.overviews.values()
-        ],
-        index=list(cohort.overviews),
-        columns=["unit", "unit_source", "up_axis", "front", "points", "triangles"],
-    ).reindex(ids)
-    framing.insert(0, "file", [source.name for source in cohort.stage.sources.values()])
-    return pd.concat([screening, given, *others, framing], axis=1).rename_axis("id").reset_index()
-
-
-def _direction(vector: np.ndarray) -> str:
-    return "({:.2f} {:.2f} {:.2f})".format(*(vector.round(2) + 0.0))

@@ -19,7 +19,7 @@ class Fit:
     ----------
     group : the group's name, or "" for everyone.
     ids : the fitted subjects, in the order of the model's rows.
-    space, model : the fitted estimators. `model.predict(space.transform(records))` places new subjects.
+    space, model : the fitted `Space`, if the analysis has one, and the fitted estimator.
     details : whatever else the analysis keeps about this group.
     """
 
@@ -38,7 +38,7 @@ class Result:
     ----------
     columns : `id` and what the analysis adds to `subjects.csv`.
     tables : its own CSV files, by stem.
-    models : the id of each exported mesh, by file stem.
+    models : by file stem, the id of each exported subject, or the `vertices` and `faces` of a mean shape.
     portraits : by id, what the report may draw.
     notes : sentences for the user, such as why a group was skipped.
     inputs_key, settings : what it was made from. It holds for as long as they do.
@@ -47,7 +47,7 @@ class Result:
     columns: pd.DataFrame
     fits: list[Fit] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    models: dict[str, str] = field(default_factory=dict)
+    models: dict[str, Any] = field(default_factory=dict)
     portraits: dict[str, dict[str, Any]] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Study:
     subjects : a row per input, as in `subjects.csv`.
     results : by question, such as `screen` and `types`.
     frames : `ids`, and each one's `rotation` [n, 3, 3], `origin` [n, 3] and `scale` [n], which take the file's
-        coordinates to the study's as `(coordinates - origin) @ rotation.T * scale`.
+        coordinates to the study's as `(coordinates - origin) @ rotation.T * scale`; and a hash of its `geometry`.
     input_notes : sentences about the input, such as ids that match no scan.
     """
 
@@ -91,6 +91,17 @@ class Study:
     @property
     def counts(self) -> dict[str, int]:
         return {status: int(np.sum(self.subjects["status"] == status)) for status in ("ok", "faulty", "unreadable")}
+
+    def column(self, name: str) -> str:
+        """What a column of the user's, or one of ours, is called in `subjects`."""
+        return name if name in self.subjects else f"given_{name}"
+
+    def assign(self, inputs: Any, **settings: Any) -> pd.DataFrame:
+        """Place new people, without refitting: see `morphotype.study.assign.assign`."""
+        # Imported late: assigning rests on every question, and they all rest on this module.
+        from morphotype.study.assign import assign
+
+        return assign(self, inputs, **settings)
 
     @property
     def diagrams(self) -> dict[str, Diagram]:

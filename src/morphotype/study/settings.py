@@ -3,14 +3,14 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from morphotype.errors import SettingsError
 
-_COUNTED = ("types",)  # sections that may be given as their count alone
+_COUNTED = ("types", "sizes", "archetypes")  # sections that may be given as their count alone
 _UNIT_NAMES = {"inch": "in", "inches": "in"}
 
 
@@ -27,33 +27,82 @@ class TopologySettings(Section):
     weighting: Literal["birth", "midlife", "persistence", "uniform"] | None = None
 
 
-class ScreenSettings(Section):
-    space: Literal["topology"] = "topology"
+class CurrentsSettings(Section):
+    bandwidth: float | None = Field(default=None, gt=0)
+
+
+class SpaceChoice(Section):
+    """How a question describes the subjects. What is left as None follows from the input and the question."""
+
+    space: Literal["topology", "currents", "procrustes", "measurements"] | None = None
+    with_size: bool | None = None
+    columns: list[str] = []
+    join: list[str] = []
+    join_weight: float = Field(default=0.5, gt=0, lt=1)
+    summary: Literal["silhouette", "wasserstein"] = "silhouette"
+    region: Literal["body", "trunk"] = "body"
+
+
+class ScreenSettings(SpaceChoice):
     method: Literal["homology"] | None = None
     known_faults: str | None = None
 
 
-class TypesSettings(Section):
-    count: int | None = Field(default=None, ge=2)
-    space: Literal["topology"] = "topology"
-    method: Literal["homology", "ward", "complete", "kmeans", "pam"] | None = None
-    summary: Literal["silhouette", "wasserstein"] = "silhouette"
-    region: Literal["body", "trunk"] = "body"
+class MeasureSettings(Section):
+    calibrate: bool = False
+
+
+class TypesSettings(SpaceChoice):
+    count: int | None = Field(default=None, ge=2, le=100)
+    method: Literal["homology", "currents", "ward", "complete", "kmeans", "pam", "modes"] | None = None
     discriminate: str | None = None
+
+
+class SizesSettings(SpaceChoice):
+    count: int | None = Field(default=None, ge=1, le=500)
+    method: Literal["graded", "currents"] | None = None
+    coverage: float | None = Field(default=None, gt=1, le=100)
+    keys: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
+    preset: Literal["tops", "trousers", "children", "footwear"] | None = None
+    chart: Path | None = None
+    band_step: float = Field(default=60.0, ge=10)
+
+    @field_validator("keys", mode="before")
+    @classmethod
+    def _named_tolerances(cls, value: object) -> object:
+        if not isinstance(value, list | tuple):
+            return value
+        if not all(":" in str(key) for key in value):
+            raise ValueError("write each key as NAME:TOLERANCE, such as chest_girth_mm:40")
+        return dict(str(key).rsplit(":", 1) for key in value)
+
+
+class ArchetypesSettings(SpaceChoice):
+    count: int | None = Field(default=None, ge=1, le=30)
+    method: Literal["archetypoids"] | None = None
+    accommodate: float = Field(default=100.0, ge=50, le=100)
 
 
 class Settings(Section):
     subjects: Path | pd.DataFrame | None = Field(default=None, exclude=True)
     by: str | None = None
-    part: Literal["body", "other"] = "body"
+    weights: str | None = None
+    kind: Literal["scans", "outlines", "landmarks", "measurements"] | None = None
+    part: Literal["body", "foot", "other"] | None = None
     units: Literal["mm", "cm", "m", "in"] | None = None
     up: Literal["+x", "-x", "+y", "-y", "+z", "-z"] | None = None
+    ignore_scale: bool = False
     seed: int = Field(default=0, ge=0, lt=2**32)
     jobs: int = Field(default=-1, exclude=True)
     keep_faces: bool = False
+    pseudonyms: bool = False
     topology: TopologySettings = TopologySettings()
+    currents: CurrentsSettings = CurrentsSettings()
     screen: ScreenSettings = ScreenSettings()
+    measure: MeasureSettings = MeasureSettings()
     types: TypesSettings = TypesSettings()
+    sizes: SizesSettings = SizesSettings()
+    archetypes: ArchetypesSettings = ArchetypesSettings()
 
     @field_validator("up", mode="before")
     @classmethod
@@ -103,6 +152,8 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path}: cannot be read as a TOML file ({error}); correct it") from error
     if isinstance(settings.get("subjects"), str):
         settings["subjects"] = path.parent / settings["subjects"]
+    if isinstance(sizes := settings.get("sizes"), dict) and isinstance(sizes.get("chart"), str):
+        sizes["chart"] = path.parent / sizes["chart"]
     return settings
 
 
@@ -116,8 +167,11 @@ def _explain(error: Mapping[str, Any]) -> str:
 
 
 def _check_combinations(settings: Settings) -> None:
-    types = settings.types
-    if types.method == "kmeans" and types.summary == "wasserstein":
+    if settings.types.method in ("kmeans", "modes") and settings.types.summary == "wasserstein":
         raise SettingsError("k-means needs features, not Wasserstein distances; choose ward, complete or pam")
-    if types.region == "trunk" and settings.part != "body":
-        raise SettingsError(f"only bodies have a trunk, and the part is {settings.part!r}; leave the region out")
+    if settings.archetypes.summary == "wasserstein":
+        raise SettingsError(
+            "archetypoids are mixed from features, and Wasserstein distances have none; use silhouettes"
+        )
+    if settings.sizes.count and settings.sizes.coverage:
+        raise SettingsError("give the number of sizes or the coverage wanted, not both")

@@ -5,18 +5,23 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
-from morphotype.errors import InputError
+from morphotype.errors import InputError, SettingsError
 from morphotype.io.sources import Source
 from morphotype.study.archive import load_tree, save_tree
-from morphotype.study.descriptors import Descriptor, Framing, Prepared, Record
+from morphotype.study.descriptors import Descriptor, Faces, Framing, Prepared, Record
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Wraps the iterable of a step, given the step's name and length."""
 
 CACHE_VERSION = 1  # raise it whenever a descriptor's result changes
 _SCANS_PER_PROCESS = 60  # fewer do not repay a process's start, so threads take them
+
+
+def silent(items: Iterable[Any], _step: str, _total: int) -> Iterable[Any]:
+    return items
 
 
 def fingerprint(*parts: object) -> str:
@@ -30,7 +35,6 @@ class ScanStage:
     ----------
     keys : by id, a hash of the scan's content and of how it is framed.
     problems : by id, why a scan could not be described.
-    computed : how many scans were read rather than found in the cache.
     """
 
     def __init__(self, sources: Sequence[Source], framing: Framing, cache: Path, jobs: int, progress: Progress) -> None:
@@ -42,11 +46,16 @@ class ScanStage:
             for source, digest in zip(sources, digests, strict=True)
         }
         self.problems: dict[str, str] = {}
-        self.computed = 0
         self._records: dict[tuple[str, Descriptor], Record] = {}
 
     def prepare(self, subject: str) -> Prepared:
         return Prepared(self.sources[subject], self.framing)
+
+    def faces_of(self, subject: str) -> np.ndarray | None:
+        return self.records([subject], Faces())[0]["faces"]
+
+    def known(self, subject: str, descriptor: Descriptor) -> Record | None:
+        return self._records[subject, descriptor] if self._is_cached(subject, descriptor) else None
 
     def records(self, ids: Sequence[str], descriptor: Descriptor, step: str = "Describing scans") -> list[Record]:
         """For scans that are known to be readable."""
@@ -64,7 +73,6 @@ class ScanStage:
         }
         if not missing:
             return
-        self.computed += len(missing)
         jobs = min(self.jobs, len(missing))
         backend = "loky" if len(missing) >= _SCANS_PER_PROCESS * 2 else "threading"
         outcomes = Parallel(jobs, backend=backend, return_as="generator", max_nbytes=None)(
@@ -101,6 +109,8 @@ def _describe(source: Source, framing: Framing, descriptors: list[Descriptor]) -
     try:
         prepared = Prepared(source, framing)
         return [descriptor(prepared) for descriptor in descriptors]
+    except SettingsError:
+        raise
     except InputError as error:
         return f"{source.name}: {error}"
     except OSError as error:

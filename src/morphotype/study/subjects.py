@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from morphotype.errors import InputError, SettingsError
 from morphotype.io.meshes import MESH_SUFFIXES
-from morphotype.io.sources import Source
 from morphotype.io.tables import find_column, find_id_column, read_table, unify_spellings
 
 NO_VALUE = "(blank)"
@@ -17,10 +17,9 @@ _MOST_LISTED = 20
 _YES, _NO = {"1", "true", "yes", "y", "x", "faulty"}, {"0", "false", "no", "n", "ok"}
 
 
-def given_columns(sources: Sequence[Source], subjects: Path | pd.DataFrame | None) -> tuple[pd.DataFrame, list[str]]:
-    """The user's columns, indexed by id, and notes on the ids that do not match. The table overrides the inputs."""
-    ids = [source.id for source in sources]
-    columns = pd.DataFrame([source.columns for source in sources], index=ids)
+def given_columns(columns: pd.DataFrame, subjects: Path | pd.DataFrame | None) -> tuple[pd.DataFrame, list[str]]:
+    """The input's own `columns`, indexed by id, overridden by the subjects table; and notes on ids that do not match."""
+    ids = list(columns.index)
     if subjects is None:
         return columns, []
     name = "the subjects table" if isinstance(subjects, pd.DataFrame) else subjects.name
@@ -43,6 +42,7 @@ def given_columns(sources: Sequence[Source], subjects: Path | pd.DataFrame | Non
             joined[twin] = joined[twin].where(joined[twin].notna(), columns[column])
         else:
             joined[column] = columns[column]
+    joined.attrs["units"] = columns.attrs.get("units", {}) | table.attrs.get("units", {})
     notes = []
     if unmatched := [str(subject) for subject in row_ids.drop(list(set(rows.values())))]:
         notes.append(f"Ids in {name} that match no scan ({len(unmatched)}): {listed(unmatched)}.")
@@ -51,13 +51,29 @@ def given_columns(sources: Sequence[Source], subjects: Path | pd.DataFrame | Non
     return joined, notes
 
 
-def labels_of(columns: pd.DataFrame, name: str, purpose: str) -> pd.Series:
-    """A column as text labels, found whatever its letter case."""
-    found = find_column(columns.columns, name)
+def column_named(columns: Iterable[str], name: str, purpose: str) -> str:
+    """Found whatever its letter case."""
+    names = list(columns)
+    found = find_column(names, name)
     if found is None:
-        existing = f"the columns are {', '.join(columns.columns)}" if len(columns.columns) else "there are no columns"
+        existing = f"the columns are {', '.join(names)}" if names else "there are no columns"
         raise SettingsError(f"there is no column {name!r} for {purpose}: {existing}; add it with --subjects TABLE")
-    return unify_spellings(columns[found]).astype(object)
+    return found
+
+
+def labels_of(columns: pd.DataFrame, name: str, purpose: str) -> pd.Series:
+    return unify_spellings(columns[column_named(columns.columns, name, purpose)]).astype(object)
+
+
+def numbers_of(columns: pd.DataFrame, name: str, purpose: str) -> pd.Series:
+    column = columns[column_named(columns.columns, name, purpose)]
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    if len(words := column[numbers.isna() & column.notna()]):
+        raise SettingsError(
+            f"column {column.name!r} must hold numbers for {purpose}, but {words.index[0]} has {words.iloc[0]!r}; "
+            "correct it or leave it blank"
+        )
+    return numbers.where(np.isfinite(numbers))
 
 
 def flags_of(columns: pd.DataFrame, name: str, purpose: str) -> pd.Series:

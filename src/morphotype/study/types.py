@@ -1,97 +1,178 @@
 """Which body types exist, who represents each, and how well clusters part two classes."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from morphotype.analyses.discrimination import discrimination_curves
+from morphotype.analyses.standards import ffit_shapes
 from morphotype.analyses.types import SUBJECTS_PER_TYPE, Morphotypes
 from morphotype.errors import InputError, SettingsError
-from morphotype.study.cohort import Cohort, in_group
-from morphotype.study.descriptors import Descriptor
+from morphotype.spaces.procrustes.shapes import centroid_size
+from morphotype.spaces.procrustes.tangent import procrustes_mean
+from morphotype.study.cohort import Cohort, in_group, labelled
+from morphotype.study.describe import build, describe_types
+from morphotype.study.descriptors import Descriptor, Vertices
 from morphotype.study.results import Fit, Result
-from morphotype.study.settings import Settings
-from morphotype.study.spaces import comparable_diagrams, embed_diagrams, topology_descriptor
+from morphotype.study.spaces import (
+    MeasurementSpace,
+    Space,
+    TopologySpace,
+    choose_space,
+    commonest_mesh,
+    left_out_note,
+    sample_of,
+    topology_space,
+)
 from morphotype.study.subjects import labels_of, listed
 
+MOST_FITTED = 3500  # all pairs are compared; the others are then placed
+_FFIT_GIRTHS = ["chest_girth_mm", "waist_girth_mm", "high_hip_girth_mm", "hip_girth_mm"]
+_ADULT_STATURE_MM = 1450
 
-def descriptors(settings: Settings) -> list[Descriptor]:
-    regions = {settings.types.region, *(_compared_regions(settings) if settings.types.discriminate else ())}
-    return [topology_descriptor(settings, region, settings.types.method) for region in sorted(regions)]
+
+def _space(cohort: Cohort) -> Space:
+    settings = cohort.settings
+    default = {"outlines": "currents", "landmarks": "procrustes"}.get(str(settings.kind), "measurements")
+    if settings.kind == "scans" and settings.part == "other":
+        default = "topology"
+    return choose_space(cohort, settings.types, settings.types.method, default)
 
 
-def user_columns(settings: Settings, given: pd.DataFrame) -> pd.DataFrame:
-    name = settings.types.discriminate
-    if not name:
-        return pd.DataFrame(index=given.index)
-    classes = labels_of(given, name, "the discrimination index")
-    if classes.nunique() != 2:
-        values = listed(sorted(classes.dropna().unique()))
-        raise SettingsError(f"the discrimination index needs a column with two values, but {name!r} has: {values}")
-    return classes.to_frame("class")
+def _compared_spaces(cohort: Cohort) -> dict[tuple[str, str], Space]:
+    """By summary and region: for scans those of tables 1 and 2 of the homology paper, and any space that was named."""
+    settings, own = cohort.settings, _space(cohort)
+    spaces: dict[tuple[str, str], Space] = {}
+    for region in ("body", "trunk")[: 1 + (settings.part == "body")] if settings.kind == "scans" else ():
+        for summary in ("wasserstein", "silhouette"):
+            spaces[summary, region] = topology_space(settings, region, summary, settings.types.method == "homology")
+    if own.name != "topology" and (settings.types.space or not spaces):
+        spaces[own.name, "body"] = own
+    return spaces
+
+
+def descriptors(cohort: Cohort) -> list[Descriptor]:
+    spaces = [_space(cohort), *(_compared_spaces(cohort).values() if cohort.settings.types.discriminate else ())]
+    return [descriptor for space in spaces for descriptor in space.descriptors(cohort)]
+
+
+def user_columns(cohort: Cohort) -> pd.DataFrame:
+    columns = _space(cohort).user_columns(cohort).assign(sex=cohort.sexes)
+    if name := cohort.settings.types.discriminate:
+        columns["class"] = labels_of(cohort.given, name, "the discrimination index")
+        if columns["class"].nunique() != 2:
+            values = listed(sorted(columns["class"].dropna().unique()))
+            raise SettingsError(f"the discrimination index needs a column with two values, but {name!r} has: {values}")
+    return columns
 
 
 def fit(cohort: Cohort, ids: list[str]) -> Result:
-    """`ids` are the sound scans."""
-    settings, wanted = cohort.settings, cohort.settings.types
-    diagrams, topology = comparable_diagrams(cohort, ids, topology_descriptor(settings, wanted.region, wanted.method))
-    method = "ward" if wanted.method in (None, "homology") else str(wanted.method)
-    fewest = wanted.count + 1 if wanted.count else 2 * SUBJECTS_PER_TYPE
-    result = Result(pd.DataFrame(), details={"topology": vars(topology)})
-    labels: dict[str, str] = {}
-    tables = []
-
+    result, labels, tables = Result(pd.DataFrame()), [pd.Series(dtype=object)], []
     groups = cohort.by_group(ids)
-    for group, members in cohort.stage.progress(groups.items(), "Finding types", len(groups)):
+    for group, members in cohort.progress(groups.items(), "Finding types", len(groups)):
         try:
-            if len(members) < fewest:
-                raise InputError(f"they need at least {fewest} sound scans, and there are {len(members)}")
-            embedding = embed_diagrams(
-                [diagrams[subject] for subject in members], settings, wanted.region, wanted.summary
-            )
-            model = Morphotypes(wanted.count, method, embedding.metric, random_state=settings.seed).fit(
-                embedding.matrix
-            )
+            group_labels, table = _fit_group(cohort, group, members, result)
+            labels.append(group_labels)
+            tables.append(table)
         except InputError as error:
             result.notes.append(f"Types{in_group(group)} were skipped: {error}.")
-            continue
-        names = [f"{group}-T{number}" if group else f"T{number}" for number in range(1, model.n_types_ + 1)]
-        medoids = [members[row] for row in model.medoids_]
-        result.fits.append(Fit(group, members, embedding.space, model, {"names": names}))
-        labels |= {subject: names[label] for subject, label in zip(members, model.labels_, strict=True)}
-        result.models |= {f"type-{name}": medoid for name, medoid in zip(names, medoids, strict=True)}
-        leading = ({"group": group} if settings.by else {}) | {"morphotype": names, "medoid": medoids}
-        tables.append(pd.concat([pd.DataFrame(leading), model.figures_], axis=1))
-
-    result.columns = pd.DataFrame({"id": list(labels), "morphotype": list(labels.values())})
-    result.portraits = cohort.portraits(list(result.models.values()), topology)
     if tables:
         result.tables["morphotypes"] = pd.concat(tables, ignore_index=True)
-    if wanted.discriminate:
+    columns = pd.concat(labels).to_frame("morphotype").join(ffit_columns(cohort, ids), how="outer")
+    result.columns = columns.rename_axis("id").reset_index()
+    if cohort.settings.types.discriminate:
         _discriminate(cohort, ids, result)
     return result
 
 
-def _compared_regions(settings: Settings) -> tuple[str, ...]:
-    return ("body", "trunk") if settings.part == "body" else ("body",)
+def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -> tuple[pd.Series, pd.DataFrame]:
+    settings, wanted, space = cohort.settings, cohort.settings.types, _space(cohort)
+    fitted, rest = sample_of(members, MOST_FITTED, settings.seed)
+    embedding = space.embed(
+        cohort, fitted, fit=True, fewest=wanted.count + 1 if wanted.count else 2 * SUBJECTS_PER_TYPE
+    )
+    model = Morphotypes(wanted.count, _method(wanted.method, space), space.metric, random_state=settings.seed)
+    if wanted.method == "currents":
+        model.indices = ("silhouette",)
+    model.fit(embedding.matrix, order_by=build(cohort.measurements(embedding.ids, as_shape=True)))
+
+    labels, others = pd.Series(model.labels_, embedding.ids), space.embed(cohort, rest)
+    if others.ids:
+        labels = pd.concat([labels, pd.Series(model.predict(others.matrix), others.ids)])
+        result.notes.append(
+            f"Types{in_group(group)} were fitted on a random {len(fitted):,} subjects, and the rest were placed in them."
+        )
+    result.notes += left_out_note(f"No type{in_group(group)} for", embedding.left_out | others.left_out)
+
+    names = [labelled(group, f"T{number}") for number in range(1, model.n_types_ + 1)]
+    medoids = [embedding.ids[row] for row in model.medoids_]
+    result.fits.append(Fit(group, embedding.ids, space, model, {"names": names}))
+    result.portraits |= cohort.portraits(medoids, space.descriptor if isinstance(space, TopologySpace) else None)
+    for label, (name, medoid) in enumerate(zip(names, medoids, strict=True)):
+        result.models[f"type-{name}"] = medoid
+        if mean := mean_shape(cohort, list(labels.index[labels == label])):
+            result.models[f"type-{name}-mean"] = mean
+
+    weights = cohort.weights[labels.index].groupby(labels).sum()
+    figures = model.figures_.assign(size=np.bincount(labels), share=(weights / weights.sum()).to_numpy())
+    leading = pd.DataFrame(({"group": group} if settings.by else {}) | {"morphotype": names, "medoid": medoids})
+    ours = cohort.measurements(list(labels.index))
+    if isinstance(space, MeasurementSpace):
+        ours = ours.join(
+            cohort.numbers(list(labels.index), [name for name in space.estimator.columns if name not in ours], "")
+        )
+    described = describe_types(ours, labels.to_numpy())
+    described = described.drop(columns=[name for name in described if name in [*leading, *figures]])
+    return labels.map(dict(enumerate(names))), pd.concat([leading, figures, described], axis=1)
+
+
+def _method(asked: str | None, space: Space) -> str:
+    if asked:
+        return {"homology": "ward", "currents": "kmeans"}.get(asked, asked)
+    if isinstance(space, MeasurementSpace) and space.is_build_and_proportion and not space.joined:
+        return "modes"
+    return "ward" if space.name == "topology" else "kmeans"
+
+
+def mean_shape(cohort: Cohort, ids: list[str]) -> dict[str, Any] | None:
+    """The mean `vertices` and `faces` of those subjects that correspond, at their mean size, if most do."""
+    members = commonest_mesh(cohort, ids)[1]
+    if 2 * len(members) <= len(ids):
+        return None
+    if cohort.scans:  # framed scans are aligned already, and stay upright
+        records = cohort.scans.records(members, Vertices(), "Collecting vertices")
+        total = sum((record["vertices"] for record in records), np.zeros(records[0]["vertices"].shape))
+        return {"vertices": (total / len(members)).astype(np.float32), "faces": cohort.scans.faces_of(members[0])}
+    coordinates = np.array([cohort.coordinates[subject] for subject in members])
+    return {"vertices": procrustes_mean(coordinates) * centroid_size(coordinates).mean(), "faces": None}
+
+
+def ffit_columns(cohort: Cohort, ids: list[str]) -> pd.DataFrame:
+    """For adult women with the four girths."""
+    women = cohort.measurements(list(cohort.sexes[ids].index[cohort.sexes[ids] == "female"]))
+    if not set(_FFIT_GIRTHS) <= set(women) or (
+        "stature_mm" in women and not women["stature_mm"].median() > _ADULT_STATURE_MM
+    ):
+        return pd.DataFrame()
+    girths = women[_FFIT_GIRTHS].dropna()
+    shapes, margins = ffit_shapes(*girths.to_numpy().T)
+    return pd.DataFrame({"ffit_shape": shapes, "ffit_margin_mm": margins}, girths.index)
 
 
 def _discriminate(cohort: Cohort, ids: list[str], result: Result) -> None:
-    """Tables 1 and 2 of the homology paper, over all groups together."""
-    settings = cohort.settings
-    classes = user_columns(settings, cohort.given)["class"][ids].dropna()
-    if classes.nunique() < 2 or len(classes) < 2 * SUBJECTS_PER_TYPE:
-        result.notes.append(
-            f"The discrimination index was skipped: it needs at least {2 * SUBJECTS_PER_TYPE} sound scans, of both classes."
-        )
+    """Over all groups together."""
+    classes = user_columns(cohort)["class"][ids].dropna()
+    classes = classes[sample_of(list(classes.index), MOST_FITTED, cohort.settings.seed)[0]]
+    curves, spaces = [], _compared_spaces(cohort)
+    try:
+        for (summary, region), space in cohort.progress(spaces.items(), "Discrimination index", len(spaces)):
+            embedding = space.embed(cohort, list(classes.index), fit=True, fewest=2 * SUBJECTS_PER_TYPE)
+            curve = discrimination_curves(embedding.matrix, classes[embedding.ids], space.metric, cohort.settings.seed)
+            curves.append(curve.assign(summary=summary, region=region))
+    except InputError as error:
+        result.notes.append(f"The discrimination curves were skipped: {error}.")
         return
-    cases = [(region, summary) for region in _compared_regions(settings) for summary in ("wasserstein", "silhouette")]
-    curves = []
-    for region, summary in cohort.stage.progress(cases, "Discrimination index", len(cases)):
-        diagrams, _ = comparable_diagrams(
-            cohort, list(classes.index), topology_descriptor(settings, region, settings.types.method)
-        )
-        embedding = embed_diagrams(list(diagrams.values()), settings, region, summary)
-        curve = discrimination_curves(embedding.matrix, classes, embedding.metric, settings.seed)
-        curves.append(curve.assign(summary=summary, region=region))
     result.tables["discrimination"] = pd.concat(curves, ignore_index=True)[
         ["summary", "region", "method", "clusters", "index"]
     ]

@@ -1,0 +1,1 @@
+"""Landmark files of morphometrics, in 2D and 3D."""

@@ -1,0 +1,173 @@
+"""Read landmarks from any supported file or folder, and write them for R and 3D Slicer."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from morphotype.errors import InputError
+from morphotype.io.landmarks import arrays, text
+from morphotype.io.landmarks.text import Specimen
+from morphotype.io.sources import files_under
+from morphotype.io.tables import TABLE_SUFFIXES, read_table, read_text, write_csv
+
+_PARSERS = {
+    ".tps": text.parse_tps,
+    ".nts": text.parse_nts,
+    ".txt": text.parse_morphologika,
+    ".fcsv": text.parse_fcsv,
+    ".json": text.parse_markups,
+}
+_READERS = dict.fromkeys((".rda", ".rdata", ".rds"), arrays.read_r) | dict.fromkeys((".npy", ".npz"), arrays.read_numpy)
+LANDMARK_SUFFIXES = (".tps", ".nts", ".fcsv", ".mrk.json", ".rda", ".rdata", ".rds", ".npy")
+"""Those that can be nothing else. Morphologika's `.txt`, tables and `.npz` are told by their content."""
+
+_MARKUPS_SCHEMA = "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/Schema/markups-schema-v1.0.3.json#"
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """Attributes
+    ----------
+    coordinates : [n, k, m] of the complete specimens, scaled if the file has scales. 3D Slicer's are in RAS.
+    ids : [n]
+    columns : what else the files say, indexed by the ids of all specimens in the files' order.
+    left_out : by id, why a specimen is not among `coordinates`.
+    """
+
+    coordinates: np.ndarray
+    ids: list[str]
+    columns: pd.DataFrame
+    left_out: dict[str, str]
+
+
+def read_landmarks(path: str | os.PathLike[str] | Sequence[Path], ignore_scale: bool = False) -> Landmarks:
+    """Read TPS, NTS, Morphologika, FCSV, markups JSON, wide or long tables, RData, NPY or NPZ; or a folder of them.
+
+    Specimens with missing landmarks, or with another number of them than most have, are named in `left_out`.
+    A TPS file in which only some have a scale is refused, unless `ignore_scale` leaves all of them unscaled.
+    """
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(path)
+    files = [file for each in paths for file in (landmark_files(each) if each.is_dir() else [each])]
+    specimens: dict[str, Specimen] = {}
+    problems: dict[str, str] = {}
+    for file in files:
+        stem = Path(file.name.removesuffix(".json")).stem if file.name.endswith(".mrk.json") else file.stem
+        try:
+            found, problem = _read_file(file), ""
+        except InputError as error:
+            if len(files) == 1:
+                raise
+            found, problem = [Specimen("", np.empty((0, 0)))], str(error).replace(str(file), file.name)
+        for number, specimen in enumerate(found, 1):
+            name = specimen.id or (stem if len(found) == 1 else f"{stem}_{number:0{len(str(len(found)))}}")
+            subject, copy = name, 1
+            while subject in specimens:
+                subject = f"{name}#{(copy := copy + 1)}"
+            specimens[subject] = specimen
+            problems[subject] = problem
+    if not specimens:
+        raise InputError(f"{paths[0]}: holds no landmarks; check that it is the right file or folder")
+    for specimen in specimens.values():
+        if ignore_scale:
+            specimen.scale = None
+        elif specimen.scale:
+            specimen.coordinates = specimen.coordinates * specimen.scale
+    return _assemble(specimens, problems, paths[0])
+
+
+def landmark_files(folder: Path) -> list[Path]:
+    return list(filter(holds_landmarks, files_under(folder, (*LANDMARK_SUFFIXES, ".txt"))))
+
+
+def holds_landmarks(path: Path) -> bool:
+    if path.suffix.lower() != ".txt":
+        return path.name.lower().endswith(LANDMARK_SUFFIXES)
+    with path.open("rb") as file:
+        return b"[individuals]" in file.read(10_000).lower()
+
+
+def _read_file(path: Path) -> list[Specimen]:
+    suffix = path.suffix.lower()
+    table = read_table(path) if suffix in TABLE_SUFFIXES else None
+    try:
+        if table is not None:
+            return arrays.from_table(table)
+        if suffix not in _PARSERS | _READERS:
+            raise InputError(
+                f"this is no landmark file; use one of {', '.join([*_PARSERS, *_READERS, *TABLE_SUFFIXES])}"
+            )
+        if not (specimens := _READERS[suffix](path) if suffix in _READERS else _PARSERS[suffix](read_text(path))):
+            raise InputError("the file holds no landmarks; export it again")
+        return specimens
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except Exception as error:  # the parsers raise all kinds on a damaged file
+        detail = " ".join(str(error).split())[:80]
+        raise InputError(
+            f"{path}: the file is cut off or is not in the format of its suffix ({detail}); export it again"
+        ) from error
+
+
+def _assemble(specimens: dict[str, Specimen], problems: dict[str, str], path: Path) -> Landmarks:
+    scaled = [subject for subject, each in specimens.items() if each.scale]
+    unscaled = [subject for subject, each in specimens.items() if each.scale == 0]
+    if scaled and unscaled:
+        few, what = (unscaled, "no SCALE") if len(unscaled) <= len(scaled) else (scaled, "a SCALE")
+        raise InputError(
+            f"{path}: {', '.join(few[:20])} have {what}, unlike the other specimens; "
+            "give all a scale, or use shape alone with --ignore-scale"
+        )
+    shapes = Counter(
+        each.coordinates.shape for each in specimens.values() if each.coordinates.shape[1:] in ((2,), (3,))
+    )
+    usual = max(shapes, key=lambda shape: (shape[0] >= 3, shapes[shape], shape), default=(0, 2))
+    left_out = {
+        subject: problem
+        for subject, each in specimens.items()
+        if (problem := problems[subject] or _fault(each.coordinates, usual))
+    }
+    ids = [subject for subject in specimens if subject not in left_out]
+    coordinates = np.array([specimens[subject].coordinates for subject in ids]).reshape(len(ids), *usual)
+    return Landmarks(
+        coordinates, ids, pd.DataFrame([each.columns for each in specimens.values()], index=list(specimens)), left_out
+    )
+
+
+def _fault(points: np.ndarray, usual: tuple[int, ...]) -> str:
+    if points.shape != usual:
+        return f"it has {len(points)} landmarks in {points.shape[-1]}D, and most have {usual[0]} in {usual[1]}D; digitise it again"
+    if len(missing := np.flatnonzero(~np.isfinite(points).all(axis=1)) + 1):
+        return f"it lacks landmark {', '.join(map(str, missing[:10]))}; digitise or estimate what is missing"
+    return "" if len(points) >= 3 and np.ptp(points, axis=0).any() else "it needs three or more landmarks that differ"
+
+
+def write_landmarks(path: str | os.PathLike[str], coordinates: np.ndarray, ids: Sequence[str]) -> None:
+    """Write [n, k, m] as `.tps` (geomorph's `readland.tps`), wide `.csv`, or 3D Slicer's `.mrk.json`, taken as RAS."""
+    path, (n, k, m) = Path(path), coordinates.shape
+    if path.suffix == ".csv":
+        table = pd.DataFrame(
+            coordinates.reshape(n, -1), columns=[f"{axis}{i + 1}" for i in range(k) for axis in "xyz"[:m]]
+        )
+        write_csv(pd.concat([pd.Series(ids, name="id"), table], axis=1), path)
+    elif path.suffix == ".tps":
+        with path.open("w", encoding="utf-8") as file:
+            for subject, points in zip(ids, coordinates, strict=True):
+                header, footer = f"LM{'3' if m == 3 else ''}={k}", f"ID={' '.join(subject.split())}"
+                np.savetxt(file, points, "%.12g", header=header, footer=footer, comments="")
+    elif path.suffix == ".json":
+        markups = [
+            {"type": "Fiducial", "name": subject, "coordinateSystem": "LPS"}
+            | {"controlPoints": [{"label": str(i), "position": point} for i, point in enumerate(points, 1)]}
+            for subject, points in zip(
+                ids, (np.pad(coordinates, ((0, 0), (0, 0), (0, 3 - m))) * text.LPS_TO_RAS).tolist(), strict=True
+            )
+        ]
+        path.write_text(json.dumps({"@schema": _MARKUPS_SCHEMA, "markups": markups}), "utf-8")
+    else:
+        raise InputError(f"{path}: landmarks are written as .tps, .csv or .mrk.json")

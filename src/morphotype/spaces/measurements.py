@@ -1,0 +1,39 @@
+"""Measurements as a space."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+
+
+class MeasurementFeatures(TransformerMixin, BaseEstimator):
+    """Standardised measurements, or ratios of them.
+
+    Parameters
+    ----------
+    terms : each a column's name, or a pair of names for their ratio.
+    """
+
+    def __init__(self, terms: Sequence[str | Sequence[str]]) -> None:
+        self.terms = terms
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for term in self.terms for name in ([term] if isinstance(term, str) else term)))
+
+    def fit(self, table: pd.DataFrame, y: None = None) -> Self:
+        values = self.values(table).to_numpy()
+        self.mean_, spread = values.mean(axis=0), values.std(axis=0)
+        self.scale_ = np.where(spread > 1e-12 * abs(self.mean_), spread, np.inf)  # a constant column says nothing
+        return self
+
+    def transform(self, table: pd.DataFrame) -> np.ndarray:
+        return (self.values(table).to_numpy() - self.mean_) / self.scale_
+
+    def values(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The terms before they are standardised."""
+        columns = {term: table[term] for term in self.terms if isinstance(term, str)}
+        columns |= {"/".join(term): table[term[0]] / table[term[1]] for term in self.terms if not isinstance(term, str)}
+        return pd.DataFrame(columns, dtype=float)

@@ -1,0 +1,66 @@
+"""Size, pre-shapes, distances, and the maps between shapes and a tangent space. Arrays are [..., k, m], m = 2 or 3."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from morphotype.errors import InputError, SettingsError
+
+
+def centroid_size(configurations: ArrayLike) -> np.ndarray:
+    """The root of the summed squared distances of the points from their mean."""
+    return np.linalg.norm(_centred(configurations), axis=(-2, -1))
+
+
+def preshapes(configurations: ArrayLike) -> np.ndarray:
+    """Centred, and of centroid size 1."""
+    sizes = centroid_size(configurations)
+    if not (sizes > 0).all():
+        raise InputError("a configuration has missing values, or all its points in one place; leave it out")
+    return _centred(configurations) / sizes[..., None, None]
+
+
+def best_rotations(products: np.ndarray, reflect: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """From YᵀS [..., m, m], the rotations R that bring YR closest to S, and the inner products ⟨YR, S⟩."""
+    left, singular, right = np.linalg.svd(products)
+    if not reflect:
+        sign = np.sign(np.linalg.det(left @ right))
+        left[..., -1] *= sign[..., None]
+        singular[..., -1] *= sign
+    return left @ right, singular.sum(axis=-1)
+
+
+def procrustes_distance(
+    first: ArrayLike, second: ArrayLike, kind: str = "riemannian", reflect: bool = False
+) -> np.ndarray:
+    """The `riemannian` distance ρ, the `full` one sin ρ, the `partial` one 2 sin(ρ/2), or `size_and_shape`.
+
+    Leading axes broadcast. A mirror image is another shape unless `reflect`.
+    """
+    a, b = map(_centred if kind == "size_and_shape" else preshapes, (first, second))
+    # From the difference, not from cos ρ, which would lose half the digits of a small distance.
+    partial = np.linalg.norm(a @ best_rotations(a.swapaxes(-2, -1) @ b, reflect)[0] - b, axis=(-2, -1))
+    if kind in ("partial", "size_and_shape"):
+        return partial
+    if kind not in ("riemannian", "full"):
+        raise SettingsError(f"there is no distance {kind!r}; choose riemannian, full, partial or size_and_shape")
+    rho = 2 * np.arcsin(partial / 2)
+    return rho if kind == "riemannian" else np.sin(rho)
+
+
+def log_map(pole: np.ndarray, configurations: ArrayLike) -> np.ndarray:
+    """Tangent vectors at the pre-shape `pole` [k, m] that point to the shapes, each as long as its distance ρ."""
+    shapes = preshapes(configurations)
+    rotations, cosines = best_rotations(shapes.swapaxes(-2, -1) @ pole)
+    partial = shapes @ rotations - cosines[..., None, None] * pole
+    return partial / np.sinc(np.arctan2(np.linalg.norm(partial, axis=(-2, -1)), cosines) / np.pi)[..., None, None]
+
+
+def exp_map(pole: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """The pre-shapes that tangent vectors at `pole` lead to. Undoes `log_map`."""
+    rho = np.linalg.norm(vectors, axis=(-2, -1), keepdims=True)
+    return np.cos(rho) * pole + np.sinc(rho / np.pi) * vectors
+
+
+def _centred(configurations: ArrayLike) -> np.ndarray:
+    array = np.asarray(configurations, dtype=np.float64)
+    return array - array.mean(axis=-2, keepdims=True)

@@ -1,0 +1,174 @@
+"""The full Procrustes mean and tangent coordinates, in passes over the input that never copy it."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from morphotype.compiled import kernel
+from morphotype.errors import InputError, SettingsError
+from morphotype.spaces.procrustes.shapes import best_rotations, exp_map, preshapes
+
+_CONVERGED = 1e-10
+_MOST_ROUNDS = 1000
+
+
+class TangentCoordinates(TransformerMixin, BaseEstimator):
+    """Configurations [n, k, m] of corresponding points as vectors [n, k * m] in the tangent space at their mean.
+
+    Position, size and rotation are removed. A row reshapes to [k, m].
+
+    Parameters
+    ----------
+    kind : `partial` for Kent's partial tangent coordinates, or `log` for the log map.
+    reflect : whether alignment may mirror, which merges left and right.
+
+    Attributes
+    ----------
+    mean_shape_ : [k, m] the full Procrustes mean, centred, of size 1, and turned like the first configuration.
+    centroid_sizes_ : [n] of the fitted configurations.
+    """
+
+    def __init__(self, kind: str = "partial", reflect: bool = False) -> None:
+        self.kind = kind
+        self.reflect = reflect
+
+    def fit(self, coordinates: ArrayLike, y: None = None) -> Self:
+        self._fit(_Configurations(coordinates))
+        return self
+
+    def fit_transform(self, coordinates: ArrayLike, y: None = None) -> np.ndarray:
+        configurations = _Configurations(coordinates)
+        self._fit(configurations)
+        return self._tangent(configurations)
+
+    def transform(self, coordinates: ArrayLike) -> np.ndarray:
+        configurations = _Configurations(coordinates)
+        if configurations.shape != self.mean_shape_.shape:
+            raise InputError(
+                f"the configurations have shape {configurations.shape}, and the fitted ones {self.mean_shape_.shape}"
+            )
+        return self._tangent(configurations)
+
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        """Pre-shapes [n, k, m], aligned to the mean. Multiply by a centroid size to get a mesh's vertices back."""
+        vectors = np.reshape(X, (-1, *self.mean_shape_.shape))
+        if self.kind == "log":
+            return exp_map(self.mean_shape_, vectors)
+        return np.sqrt(np.maximum(1 - (vectors**2).sum(axis=(1, 2), keepdims=True), 0)) * self.mean_shape_ + vectors
+
+    def _fit(self, configurations: "_Configurations") -> None:
+        if self.kind not in ("partial", "log"):
+            raise SettingsError(f"there are no tangent coordinates {self.kind!r}; choose partial or log")
+        mean = preshapes(configurations.points[0])
+        for _ in range(_MOST_ROUNDS):
+            maps, cosines = configurations.onto(mean, self.reflect)
+            previous, mean = (
+                mean,
+                _sum_mapped(configurations.points, configurations.centres, maps * cosines[:, None, None]),
+            )
+            mean /= np.linalg.norm(mean)
+            if np.linalg.norm(mean - previous) < _CONVERGED:
+                break
+        self.mean_shape_, self.centroid_sizes_ = mean[:, : configurations.shape[1]], configurations.sizes
+
+    def _tangent(self, configurations: "_Configurations") -> np.ndarray:
+        mean = np.pad(self.mean_shape_, ((0, 0), (0, 3 - configurations.shape[1])))
+        maps, cosines = configurations.onto(mean, self.reflect)
+        stretch = 1 / np.sinc(np.arccos(np.clip(cosines, -1, 1)) / np.pi) if self.kind == "log" else np.ones(len(maps))
+        vectors = np.empty(configurations.points.shape)
+        _map_and_subtract(
+            configurations.points,
+            configurations.centres,
+            maps * stretch[:, None, None],
+            cosines * stretch,
+            mean,
+            vectors,
+        )
+        return vectors[..., : configurations.shape[1]].reshape(len(vectors), -1)
+
+
+def procrustes_mean(coordinates: ArrayLike, reflect: bool = False) -> np.ndarray:
+    """The full Procrustes mean [k, m] of configurations [n, k, m]: centred, and of size 1."""
+    return TangentCoordinates(reflect=reflect).fit(coordinates).mean_shape_
+
+
+class _Configurations:
+    """Checked input, as [n, k, 3] in its own precision. 2D gets a z of zero."""
+
+    def __init__(self, coordinates: ArrayLike) -> None:
+        array = np.asarray(coordinates)
+        if array.ndim != 3 or array.shape[2] not in (2, 3) or not array.size:
+            raise InputError(f"coordinates must have shape [n, k, 2] or [n, k, 3], not {list(array.shape)}")
+        self.shape = array.shape[1:]
+        array = np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else np.float64)
+        self.points = array if self.shape[1] == 3 else np.pad(array, ((0, 0), (0, 0), (0, 1)))
+        self.centres, self.sizes = _centres_and_sizes(self.points)
+        if len(bad := np.flatnonzero(~(self.sizes > 0) | np.isinf(self.sizes))):
+            raise InputError(
+                f"configurations {bad[:10].tolist()} have missing values, or all their points in one place; leave them out"
+            )
+
+    def onto(self, mean: np.ndarray, reflect: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The maps [n, 3, 3] that scale and turn each centred configuration onto `mean`, and cos ρ [n]."""
+        m, sizes = self.shape[1], self.sizes[:, None, None]
+        maps = np.zeros((len(sizes), 3, 3))
+        maps[:, :m, :m], cosines = best_rotations(
+            _products(self.points, self.centres, mean)[:, :m, :m] / sizes, reflect
+        )
+        return maps / sizes, cosines
+
+
+@kernel
+def _centres_and_sizes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centres, sizes = np.empty((len(points), 3)), np.empty(len(points))
+    for i in range(len(points)):
+        x = y = z = total = 0.0
+        for j in range(points.shape[1]):
+            x, y, z = x + points[i, j, 0], y + points[i, j, 1], z + points[i, j, 2]
+        x, y, z = x / points.shape[1], y / points.shape[1], z / points.shape[1]
+        for j in range(points.shape[1]):
+            total += (points[i, j, 0] - x) ** 2 + (points[i, j, 1] - y) ** 2 + (points[i, j, 2] - z) ** 2
+        centres[i, 0], centres[i, 1], centres[i, 2], sizes[i] = x, y, z, np.sqrt(total)
+    return centres, sizes
+
+
+@kernel
+def _products(points: np.ndarray, centres: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    products = np.empty((len(points), 3, 3))
+    for i in range(len(points)):
+        xx = xy = xz = yx = yy = yz = zx = zy = zz = 0.0
+        for j in range(points.shape[1]):
+            x, y, z = points[i, j, 0] - centres[i, 0], points[i, j, 1] - centres[i, 1], points[i, j, 2] - centres[i, 2]
+            u, v, w = mean[j, 0], mean[j, 1], mean[j, 2]
+            xx, xy, xz = xx + x * u, xy + x * v, xz + x * w
+            yx, yy, yz = yx + y * u, yy + y * v, yz + y * w
+            zx, zy, zz = zx + z * u, zy + z * v, zz + z * w
+        for place, value in enumerate((xx, xy, xz, yx, yy, yz, zx, zy, zz)):
+            products[i, place // 3, place % 3] = value
+    return products
+
+
+@kernel
+def _sum_mapped(points: np.ndarray, centres: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    total = np.zeros(points.shape[1:])
+    for i in range(len(points)):
+        for j in range(points.shape[1]):
+            x, y, z = points[i, j, 0] - centres[i, 0], points[i, j, 1] - centres[i, 1], points[i, j, 2] - centres[i, 2]
+            for axis in range(3):
+                total[j, axis] += x * maps[i, 0, axis] + y * maps[i, 1, axis] + z * maps[i, 2, axis]
+    return total
+
+
+@kernel
+def _map_and_subtract(
+    points: np.ndarray, centres: np.ndarray, maps: np.ndarray, shares: np.ndarray, mean: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(len(points)):
+        for j in range(points.shape[1]):
+            x, y, z = points[i, j, 0] - centres[i, 0], points[i, j, 1] - centres[i, 1], points[i, j, 2] - centres[i, 2]
+            for axis in range(3):
+                out[i, j, axis] = (
+                    x * maps[i, 0, axis] + y * maps[i, 1, axis] + z * maps[i, 2, axis] - shares[i] * mean[j, axis]
+                )

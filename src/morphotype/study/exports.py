@@ -1,0 +1,64 @@
+"""Meshes and landmarks that leave the study, with faces blanked."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from morphotype.io.landmarks.files import write_landmarks
+from morphotype.io.meshes import write_ply
+from morphotype.io.sources import Source
+from morphotype.spaces.procrustes.tangent import TangentCoordinates
+from morphotype.study.cohort import Cohort
+from morphotype.study.descriptors import Framing, Prepared
+from morphotype.study.results import Study
+
+HIDDEN_NOTE = "No scan is drawn or exported, because a face could be anywhere on it. To allow that, give --keep-faces."
+
+
+def write_models(study: Study, cohort: Cohort, folder: Path) -> None:
+    """Into `folder/models`; and for landmarks, everyone's aligned coordinates beside it."""
+    models = {stem: model for result in study.results.values() for stem, model in result.models.items()}
+    for stem, model in zip(file_stems(models), models.values(), strict=True):
+        path = folder / "models" / stem
+        if cohort.scans:
+            scan = (
+                cohort.scans.prepare(model) if isinstance(model, str) else _prepared_mean(cohort, model)
+            ).for_export(cohort.settings.keep_faces)
+            if scan is not None and scan.vertices.shape[1] == 2:
+                np.savetxt(f"{path}.csv", scan.vertices, "%.6g", ",", header="x,y", comments="")
+            elif scan is not None:
+                write_ply(Path(f"{path}.ply"), scan.vertices, scan.faces)
+        elif cohort.coordinates:
+            points = cohort.coordinates[model] if isinstance(model, str) else model["vertices"]
+            write_landmarks(f"{path}.mrk.json", points[None], [stem])
+    if cohort.coordinates and cohort.sound:
+        space = TangentCoordinates()
+        aligned = space.inverse_transform(
+            space.fit_transform([cohort.coordinates[subject] for subject in cohort.sound])
+        )
+        for name in ("aligned.csv", "aligned.tps", "aligned.mrk.json"):
+            write_landmarks(folder / name, aligned, cohort.sound)
+        write_landmarks(
+            folder / "models" / "mean.mrk.json", space.mean_shape_[None] * space.centroid_sizes_.mean(), ["mean"]
+        )
+
+
+def _prepared_mean(cohort: Cohort, model: dict) -> Prepared:
+    source = Source("mean", "mean", arrays=(model["vertices"], model["faces"]))
+    return Prepared(source, Framing(cohort.stage.framing.part, "mm", "+z"))
+
+
+def file_stems(names: Iterable[str]) -> list[str]:
+    """Names that are safe and distinct on every file system, whatever text the user's ids and groups hold."""
+    stems: dict[str, str] = {}
+    for name in names:
+        stem = re.sub(r"[^\w.-]+|^\.+|\.+$", "_", name)
+        stem = stem if len(stem) <= 60 else f"{stem[:45]}_{stem[-14:]}"
+        while stem.casefold() in stems or (
+            re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", stem) and "_" not in stem
+        ):
+            stem = f"_{stem}"
+        stems[stem.casefold()] = stem
+    return list(stems.values())
