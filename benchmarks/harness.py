@@ -59,3 +59,13 @@ def spring():
     with np.load(SHARED / "data/spring/spring.npz") as data:
         faces, bodies = data["faces"].astype(np.int64), data["vertices"].astype(float) * 1000
         return {str(name): Scan(body, faces) for name, body in zip(data["ids"], bodies, strict=True)}
+
+
+def mannequins(name, folder=SHARED / "data/mannequins"):
+    """Synthetic `adults`, `children` or `feet`: vertices [n, v, 3] in mm, faces and sex."""
+    with np.load(folder / f"{name}.npz") as model:
+        return (
+            model["mean"] + np.tensordot(model["scores"], model["modes"].astype("f4"), 1),
+            model["faces"],
+            model["sex"],
+        )

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks import harness
 from morphotype import Scan
 from morphotype.demo import mannequins
 
@@ -50,3 +51,10 @@ def body(adults):
 def men(adults):
     scans, table = adults
     return {subject: scans[subject] for subject in table["id"][table["sex"] == "M"][:26]}
+
+
+@pytest.fixture(scope="session")
+def feet(shared):
+    """Forty synthetic right feet by id."""
+    vertices, faces, _ = harness.mannequins("feet", shared("data/mannequins"))
+    return {f"foot{number:02}": Scan(foot, faces) for number, foot in enumerate(vertices[:40])}

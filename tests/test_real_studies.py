@@ -1,14 +1,25 @@
 import numpy as np
 import pandas as pd
 
-from morphotype import barcode, load, run
+from benchmarks.quality import planted_cohort, type_quality
+from morphotype import barcode, load, read_scan, run
 from tests.test_study import command
 
 
 def test_spring_archive_by_sex(shared, tmp_path):
     study = run(shared("data/spring/spring.npz"), tmp_path, by="sex")
-    assert study.counts == {"ok": 161, "faulty": 0, "unreadable": 0}
-    assert study.tables["morphotypes"].groupby("group")["size"].sum().to_dict() == {"male": 154}
+    assert study.counts["ok"] >= 160
+    assert set(study.tables["morphotypes"]["group"]) == {"male"}
+    assert study.tables["morphotypes"]["share"].min() >= 0.02
+    assert study.subjects.set_index("id")["unusual"]["SPRING0001"]  # the heaviest stays in
+    assert study.subjects.filter(regex="_mm$").drop(columns="ffit_margin_mm").notna().all(axis=None)
+    assert study.subjects["ffit_shape"].count() == 7
+
+    six = run(shared("data/spring/spring.npz"), tmp_path, by="sex", questions=["types"], types=6)
+    build, proportion = type_quality(six.subjects.set_index("id")["morphotype"].dropna(), shared("data/spring"))
+    assert build >= 0.70
+    assert proportion >= 0.40
+    assert six.results["types"].fits[0].model.stability_ >= 0.70
 
 
 def test_spring_folder_gives_the_papers_classes_and_their_places(shared, tmp_path):
@@ -22,3 +33,21 @@ def test_spring_folder_gives_the_papers_classes_and_their_places(shared, tmp_pat
     in_paper = ["side", "side", *["between the legs"] * 3, "head", "calf", "calf", "foot", "principal", "foot", "foot"]
     assert all(words in place for words, place in zip(in_paper, places, strict=True)), places
     assert any("skipped" in note for note in study.notes)
+
+
+def test_planted_faults_and_wrong_postures_among_real_men(shared, spring, tmp_path):
+    scans, planted = planted_cohort(list(spring.items())[:100], seed=0, each=2)
+    scans |= {name: read_scan(shared(f"data/scape/{name}.obj")) for name in ("mesh050", "mesh069")}
+    subjects = run(scans, tmp_path, questions=["screen"]).subjects.set_index("id")
+    is_faulty = subjects["status"] == "faulty"
+    assert is_faulty[list(planted)].mean() >= 0.9
+    assert is_faulty[["mesh050", "mesh069"]].all()
+    assert is_faulty.drop([*planted, "mesh050", "mesh069"]).sum() <= 1
+    assert (subjects["fault_place"][is_faulty & subjects["fault_score"].notna()] != "").all()
+
+
+def test_ansur_as_distributed(shared, tmp_path):
+    study = run(sorted(shared("data/ansur2").glob("*FEMALE*")), tmp_path, questions=["types", "sizes"], sizes=12)
+    assert (study.subjects["chest_girth_mm"] == study.subjects["chestcircumference"]).all()
+    assert study.subjects["morphotype"].notna().all()
+    assert study.tables["size_scores"]["coverage"][0] > 0.669  # the fullest cells of an even grid

@@ -87,7 +87,7 @@ def test_saved_state_places_subjects_without_refitting(study, tmp_path, scans):
         ).folder
     )
     (fit,) = loaded.results["types"].fits
-    labels = fit.model.predict(fit.space.transform([loaded.diagrams[subject] for subject in fit.ids]))
+    labels = fit.model.predict(fit.space.estimator.transform([loaded.diagrams[subject] for subject in fit.ids]))
     assert [fit.details["names"][label] for label in labels] == list(
         loaded.subjects.set_index("id")["morphotype"][fit.ids]
     )
@@ -101,9 +101,10 @@ def test_pose_unit_order_and_jobs_change_nothing(study, scans, tmp_path):
         )
         for i, subject in enumerate(expected.index[::-1])
     }
+    labels = ["status", "morphotype", "size_label", "archetype"]
     again = run(changed, tmp_path, types=3, jobs=1).subjects.set_index("id").loc[expected.index]
-    pd.testing.assert_frame_equal(again[["status", "morphotype"]], expected[["status", "morphotype"]])
-    np.testing.assert_allclose(again["fault_score"], expected["fault_score"], rtol=1e-6)
+    pd.testing.assert_frame_equal(again[labels], expected[labels])
+    np.testing.assert_allclose(again["fault_score"], expected["fault_score"], rtol=0.01)  # evidence is kept as float16
 
 
 def test_scans_of_any_density_stay_comparable(men, tmp_path):
@@ -149,17 +150,21 @@ def test_groups_are_fitted_apart_and_users_text_stays_text(scans, out, study):
     ids = list(study.subjects.query("status == 'ok'")["id"])
     teams = ["</script><b>../A"] * 11 + ["=B"] * 11 + ["small"] * (len(ids) - 22)
     grouped = run(
-        scans, out, subjects=pd.DataFrame({"id": ids, "team": teams, "status": "secret"}), by="Team", types=None
+        scans,
+        out,
+        subjects=pd.DataFrame({"id": ids, "team": teams, "status": [f"secret{i}" for i in ids]}),
+        by="Team",
+        types=None,
     )
     types = grouped.tables["morphotypes"]
     assert set(types["group"]) == {"</script><b>../A", "=B"}
     assert types["morphotype"].is_unique
-    assert (grouped.subjects.set_index("id")["given_status"][ids] == "secret").all()
+    assert grouped.subjects.set_index("id")["given_status"][ids].str.startswith("secret").all()
     assert any("group small were skipped" in note for note in grouped.notes)
     assert any("screened with the whole cohort" in note for note in grouped.notes)
     page = (out / "report.html").read_text("utf-8")
     assert "<b>../A" not in page
-    assert ">secret<" not in page
+    assert "secretsynthetic" not in page
     assert ",'=B," in (out / "subjects.csv").read_text("utf-8")
     assert len(list((out / "models").glob("type-*.ply"))) >= len(types)
 

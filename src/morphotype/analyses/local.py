@@ -88,7 +88,7 @@ class ResidualScreen(_PeakScreen):
     precision : a difference too small to matter, however alike the subjects are.
     """
 
-    least_fence = 9.0
+    fence_spreads, least_fence = 5.15, 10.0
 
     def __init__(self, precision: float, ridge: float = 0.05) -> None:
         self.precision = precision

@@ -19,7 +19,7 @@ BANDS, SECTORS = 25, 12
 
 _HIPS = 0.46
 _SHOULDER = np.array([0.1, 0.0, 0.81])
-_ARM_REACH = 0.5
+_LEAST_REACH = 0.3
 _CELL = {"body": 0.007, "foot": 0.016, "other": 0.016}  # finer triangles are merged, so that density does not count
 _SIDES = ("", "right", "left", "right", "left")
 _FOOT_PLACES = {"heel": 0.22, "midfoot": 0.58, "ball": 0.8, "toes": np.inf}
@@ -55,12 +55,14 @@ def surface_evidence(
 
     maps = {"centres": _means(cells, points, int(np.prod(shape))).reshape(*shape, 3)}
     if surface and mesh.faces is not None:
-        fine, middle, coarse = relief(points, mesh.faces, (1, 4, 12))
         smoother = Smoother(mesh.faces, len(points))
+        fine, coarse = relief(points, smoother, (1, 16))
         # Less its surroundings, so that the roundness of a limb does not count.
-        swell = middle + coarse - smoother(middle + coarse, 16)
+        swell = coarse - smoother(coarse, 16)
         maps |= {"roughness": largest(abs(fine - smoother(fine, 2))), "dent": largest(-swell), "bump": largest(swell)}
         ends = surface.scan.vertices[surface.open_edges]
+        if part == "foot":  # the crop leaves an opening
+            ends = ends[ends[:, :, 2].min(axis=1) < scan.bounds[1, 2] - 1e-3 * size]
         nearest = KDTree(points).query(ends.mean(axis=1))[1] if len(ends) else np.empty(0, int)
         maps["hole"] = np.bincount(
             cells[nearest], np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) / size * 1000, np.prod(shape)
@@ -90,7 +92,7 @@ def name_cell(cell: tuple[int, ...], part: str) -> str:
     if part != "body":
         return f"{('lower', 'middle', 'upper')[int(3 * along)]} part"
     if tube >= 3:
-        return f"{_SIDES[tube]} {'upper arm' if along < 0.36 else 'forearm' if along < 0.66 else 'hand'}"
+        return f"{_SIDES[tube]} {'upper arm' if along < 0.44 else 'forearm' if along < 0.8 else 'hand'}"
     if tube:
         return f"{_SIDES[tube]} {region_at(along * _HIPS)}"
     facing = ("left side", "back", "right side", "front")[int((sector + 0.5) / SECTORS * 4 + 0.5) % 4]
@@ -105,7 +107,8 @@ def _tubes_and_bands(
     if profile:
         on_arm = profile.is_arm(points) & (z < 0.86)
         tubes = np.where(on_arm, 3 + (x > 0), np.where(z < _HIPS, 1 + (x > 0), 0))
-        down_arm = np.linalg.norm(np.column_stack([abs(x), y, z]) - _SHOULDER, axis=1) / _ARM_REACH
+        down_arm = np.linalg.norm(np.column_stack([abs(x), y, z]) - _SHOULDER, axis=1)
+        down_arm /= down_arm[on_arm].max(initial=_LEAST_REACH)
         along = np.where(on_arm, down_arm, np.where(z < _HIPS, z / _HIPS, (z - _HIPS) / (1 - _HIPS)))
     return tubes, np.clip(along * BANDS, 0, BANDS - 1).astype(int)
 

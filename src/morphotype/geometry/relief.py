@@ -16,7 +16,7 @@ class Smoother:
         self.starts, self.neighbours = _adjacency(faces, n_vertices)
 
     def __call__(self, values: np.ndarray, rounds: int) -> np.ndarray:
-        """`values` is [v] or [v, c]. The reach grows as the root of `rounds`."""
+        """`values` is [v] or [v, 3]. The reach grows as the root of `rounds`."""
         columns = np.array(values, dtype=np.float32, order="C").reshape(len(values), -1)
         return _smooth(columns, self.starts, self.neighbours, rounds).reshape(values.shape)
 
@@ -64,23 +64,22 @@ def _adjacency(faces: np.ndarray, n_vertices: int) -> tuple[np.ndarray, np.ndarr
 
 @kernel
 def _smooth(values: np.ndarray, starts: np.ndarray, neighbours: np.ndarray, rounds: int) -> np.ndarray:
-    width, result = values.shape[1], np.empty_like(values)
+    """For one column or three. Each is summed in a register, which a loop over columns would not allow."""
+    result, last = np.empty_like(values), values.shape[1] - 1
     for _ in range(rounds):
         for vertex in range(len(values)):
-            share = np.float32(1 / (1 + starts[vertex + 1] - starts[vertex]))
-            for column in range(width):
-                result[vertex, column] = share * values[vertex, column]
+            x, y, z = values[vertex, 0], values[vertex, last // 2], values[vertex, last]
             for entry in range(starts[vertex], starts[vertex + 1]):
                 other = neighbours[entry]
-                for column in range(width):
-                    result[vertex, column] += share * values[other, column]
+                x, y, z = x + values[other, 0], y + values[other, last // 2], z + values[other, last]
+            share = np.float32(1 / (1 + starts[vertex + 1] - starts[vertex]))
+            result[vertex, 0], result[vertex, last // 2], result[vertex, last] = share * x, share * y, share * z
         values, result = result, values
     return values
 
 
-def relief(vertices: np.ndarray, faces: np.ndarray, rounds: tuple[int, ...]) -> np.ndarray:
+def relief(vertices: np.ndarray, smoother: Smoother, rounds: tuple[int, ...]) -> np.ndarray:
     """[len(rounds), v]: how far each vertex sinks along its normal during each further run of smoothing rounds."""
-    smoother = Smoother(faces, len(vertices))
     normals, levels = smoother.normals(vertices, 3), [vertices - vertices.mean(axis=0)]
     for count in rounds:
         levels.append(smoother(levels[-1], count))
@@ -89,9 +88,25 @@ def relief(vertices: np.ndarray, faces: np.ndarray, rounds: tuple[int, ...]) -> 
 
 def bending(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """[v] the finest relief over the local length of edges: an angle, which stretched triangles do not enlarge."""
-    sides = vertices[faces] - vertices[np.roll(faces, 1, axis=1)]
-    longest = np.sqrt(np.einsum("ijk,ijk->ij", sides, sides).max(axis=1))
-    lengths = np.bincount(faces.ravel(), np.repeat(longest, 3), len(vertices)) / np.maximum(
-        np.bincount(faces.ravel(), minlength=len(vertices)), 1
-    )
-    return relief(vertices, faces, (1,))[0] / (Smoother(faces, len(vertices))(lengths, 6) + 1e-30)
+    smoother = Smoother(faces, len(vertices))
+    return relief(vertices, smoother, (1,))[0] / (smoother(_edge_lengths(vertices, faces), 6) + 1e-30)
+
+
+@kernel
+def _edge_lengths(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """[v] the mean of the longest side over the triangles at each vertex."""
+    sums, counts = np.zeros(len(vertices)), np.full(len(vertices), 1e-30)
+    for face in range(len(faces)):
+        longest = 0.0
+        for corner in range(3):
+            a, b = faces[face, corner], faces[face, corner - 1]
+            longest = max(
+                longest,
+                (vertices[a, 0] - vertices[b, 0]) ** 2
+                + (vertices[a, 1] - vertices[b, 1]) ** 2
+                + (vertices[a, 2] - vertices[b, 2]) ** 2,
+            )
+        for corner in range(3):
+            sums[faces[face, corner]] += np.sqrt(longest)
+            counts[faces[face, corner]] += 1
+    return sums / counts

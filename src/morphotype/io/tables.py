@@ -86,24 +86,24 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
     """A sheet per table, in which text is never a formula or a link. A table too large to be useful there is left out."""
     import xlsxwriter
 
-    options = {
-        "constant_memory": True,
-        "strings_to_formulas": False,
-        "strings_to_urls": False,
-        "nan_inf_to_errors": True,
-    }
-    with xlsxwriter.Workbook(path, options | {"tmpdir": path.parent}) as book:
+    with xlsxwriter.Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": path.parent}) as book:
         for name, table in tables.items():
             sheet = book.add_worksheet(name)
-            sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # or {=...} would be a formula
             if table.size > _MOST_SHEET_CELLS:
                 sheet.write_string(0, 0, f"This table is too large for a workbook: see {name}.csv.")
                 continue
             sheet.freeze_panes(1, 1)
             sheet.set_column(0, len(table.columns), 16)
-            sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
+            bold = book.add_format({"bold": True})
+            for column, name in enumerate(table.columns):
+                sheet.write_string(0, column, name, bold)
+            write = {float: sheet.write_number, int: sheet.write_number, bool: sheet.write_boolean}
             for row, values in enumerate(table.astype(object).where(table.notna(), None).to_numpy().tolist(), 1):
-                sheet.write_row(row, 0, values)
+                for column, value in enumerate(values):
+                    if type(value) in write:
+                        write[type(value)](row, column, value)
+                    elif value is not None:
+                        sheet.write_string(row, column, str(value))
 
 
 def name_key(name: str) -> str:

@@ -164,7 +164,14 @@ def mixtures(study: Study, fit: Fit) -> Chart:
             *(1.14 * corners).T, INK, "text", text=[text(name) for name in names], hoverinfo="skip", cliponaxis=False
         ),  # type: ignore[call-arg]
     ]
-    return chart(traces, "", "", 340, xaxis={"visible": False}, yaxis={"visible": False, "scaleanchor": "x"})
+    return chart(
+        traces,
+        "",
+        "",
+        340,
+        xaxis={"visible": False, "range": [-1.45, 1.45]},
+        yaxis={"visible": False, "scaleanchor": "x"},
+    )
 
 
 def profile_table(study: Study, fit: Fit) -> pd.DataFrame:

@@ -9,7 +9,7 @@ _RATIOS = {
     "chest/hip": ("chest_girth_mm", "hip_girth_mm"),
 }
 _RATIO_WORDS = {
-    "waist/hip": ("marked waist", "full waist"),
+    "waist/hip": ("marked waist", "wide waist"),
     "chest/waist": ("straight chest", "tapered"),
     "chest/hip": ("hips fuller", "chest fuller"),
 }

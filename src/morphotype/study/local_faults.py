@@ -18,7 +18,7 @@ _MAPS = {
     "hole": (10.0, 4.5, "there is a hole at the {}"),
     "posture": (10.0, 4.5, "the body leans or stoops"),
     "roughness": (0.3, 7.0, "there are spikes, noise or a seam at the {}"),
-    "dent": (1.0, 7.5, "there is a dent at the {}"),
+    "dent": (1.0, 8.0, "there is a dent at the {}"),
     "bump": (1.0, 8.0, "there is a bump at the {}"),
 }
 _BENDING_WORDS = "there is a dent, bump or crease at the {} that no other scan has"

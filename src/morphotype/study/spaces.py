@@ -128,6 +128,8 @@ class TopologySpace(Space):
 
     def settle(self, cohort: Cohort, ids: list[str]) -> None:
         """Births depend on the gaps between points, so if any scan has to be resampled, all are."""
+        if self.descriptor.sampling != "auto":
+            return
         samplings = {record["sampling"] for record in cohort.stage.records(ids, self.descriptor)}
         self.descriptor = replace(self.descriptor, sampling="even" if "even" in samplings else "vertices")
 

@@ -17,6 +17,7 @@ Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Wraps the iterable of a step, given the step's name and length."""
 
 CACHE_VERSION = 1  # raise it whenever a descriptor's result changes
+_WORTH_A_BAR = 3
 _SCANS_PER_PROCESS = 60  # fewer do not repay a process's start, so threads take them
 
 
@@ -75,12 +76,11 @@ class ScanStage:
             return
         jobs = min(self.jobs, len(missing))
         backend = "loky" if len(missing) >= _SCANS_PER_PROCESS * 2 else "threading"
+        show = self.progress if len(missing) >= _WORTH_A_BAR else silent
         outcomes = Parallel(jobs, backend=backend, return_as="generator", max_nbytes=None)(
             delayed(_describe)(self.sources[subject], self.framing, wanted) for subject, wanted in missing.items()
         )
-        for outcome, (subject, wanted) in zip(
-            self.progress(outcomes, step, len(missing)), missing.items(), strict=True
-        ):
+        for outcome, (subject, wanted) in zip(show(outcomes, step, len(missing)), missing.items(), strict=True):
             if isinstance(outcome, str):
                 self.problems[subject] = outcome
                 continue

@@ -141,7 +141,7 @@ def _assemble(specimens: dict[str, Specimen], problems: dict[str, str], path: Pa
 
 def _fault(points: np.ndarray, usual: tuple[int, ...]) -> str:
     if points.shape != usual:
-        return f"it has {len(points)} landmarks in {points.shape[-1]}D, and most have {usual[0]} in {usual[1]}D; digitise it again"
+        return f"it has {len(points)} landmarks in {points.shape[-1]}D, and most {usual[0]} in {usual[1]}D; digitise it again"
     if len(missing := np.flatnonzero(~np.isfinite(points).all(axis=1)) + 1):
         return f"it lacks landmark {', '.join(map(str, missing[:10]))}; digitise or estimate what is missing"
     return "" if len(points) >= 3 and np.ptp(points, axis=0).any() else "it needs three or more landmarks that differ"

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+import trimesh
+from scipy.spatial.transform import Rotation
+
+from morphotype import NothingUsableError, Scan, frame_foot, measure_body, measure_foot, read_scan, read_table, run
+from morphotype.geometry.measure.tape import Slicer, UnmeasurableError
+from tests.shapes import ONTO_AXIS, as_trimesh, cloud, framed, posed, shuffled, subdivided
+
+MAIN = ["stature_mm", "chest_girth_mm", "waist_girth_mm", "hip_girth_mm"]
+
+
+def tube(rings, x=0.0):
+    """A solid of revolution from (radius, height) pairs, standing at x."""
+    profile = [(0, rings[0][1]), *rings, (0, rings[-1][1])]
+    return trimesh.creation.revolve(profile, sections=96).apply_translation([x, 0, 0])
+
+
+def doll(arm_at, leg_at):
+    """Girths are 2π times: neck 55, chest 150, waist 120, hip 170, thigh 80, knee 55, calf 60, ankle 35."""
+    trunk = tube(
+        [
+            (160, 800),
+            (170, 830),
+            (170, 930),
+            (120, 1030),
+            (120, 1080),
+            (150, 1150),
+            (150, 1390),
+            (55, 1410),
+            (55, 1520),
+            (90, 1540),
+            (90, 1700),
+        ]
+    )
+    leg = [(35, 0), (35, 200), (60, 290), (60, 360), (55, 430), (55, 520), (80, 700), (80, 800)]
+    arm = [(40, 640), (40, 760), (25, 790), (25, 830), (45, 1000), (45, 1380)]
+    parts = [trunk, *(tube(rings, side * x) for side in (-1, 1) for rings, x in ((leg, leg_at), (arm, arm_at)))]
+    return Scan(*trimesh.util.append_faces([part.vertices for part in parts], [part.faces for part in parts]))
+
+
+def values_of(scan):
+    return measure_body(framed(scan)).values
+
+
+@pytest.mark.parametrize(("arm_at", "leg_at"), [(230, 88), (194, 78)], ids=["apart", "touching"])
+def test_a_doll_of_known_girths(arm_at, leg_at):
+    values = measure_body(doll(arm_at, leg_at)).values
+    radii = {"chest": 150, "underbust": 150, "waist": 120, "thigh": 80, "knee": 55, "calf": 60, "ankle": 35}
+    for name, radius in (radii | ({"hip": 170} if arm_at > 200 else {})).items():
+        assert values[f"{name}_girth_mm"] == pytest.approx(2 * np.pi * radius, abs=3), name
+    assert values["stature_mm"] == 1700
+    assert values["crotch_height_mm"] == pytest.approx(800, abs=5)
+    if arm_at > 200:
+        assert values["neck_girth_mm"] == pytest.approx(2 * np.pi * 55, rel=0.03)  # the tape slopes
+        assert values["volume_l"] == pytest.approx(as_trimesh(doll(arm_at, leg_at)).volume / 1e6)
+
+
+def test_a_tape_spans_hollows_closes_at_vertices_and_bridges_only_small_gaps():
+    box = trimesh.creation.box([100, 60, 40]).subdivide().subdivide().subdivide()
+    up, middle = np.array([0, 0, 1.0]), np.zeros(3)
+    dented = box.vertices * np.where((abs(box.vertices[:, :1]) < 20) & [False, True, False], 0.5, 1)
+    assert Slicer(Scan(dented, box.faces), middle, up, 0).loop(0.0).value == pytest.approx(320)
+
+    def with_gap(width):
+        x, y, _ = box.triangles_center.T
+        return Slicer(Scan(box.vertices, box.faces[(abs(x - 6) > width / 2) | (y < 0)]), middle, up, 0).loop(1.0)
+
+    assert with_gap(12).value == pytest.approx(320)
+    with pytest.raises(UnmeasurableError, match="too wide"):
+        with_gap(60)
+
+
+def test_presentation_changes_no_measurement(body, tmp_path):
+    as_trimesh(posed(body, "+y", 77, 0.001)).export(tmp_path / "a.stl")
+    expected = values_of(body)
+    for other in (posed(body, "-x", 200, 1 / 25.4), subdivided(body), shuffled(body), read_scan(tmp_path / "a.stl")):
+        values = values_of(other)
+        assert [values[name] for name in MAIN] == pytest.approx([expected[name] for name in MAIN], abs=0.5)
+        assert values == pytest.approx(expected, rel=0.02)
+
+
+def test_bare_points_give_the_girths_of_the_mesh(spring):
+    for scan in list(spring.values())[::20]:
+        mesh, points = values_of(scan), values_of(cloud(scan, 80_000))
+        assert [points[name] for name in MAIN] == pytest.approx([mesh[name] for name in MAIN], abs=9)
+
+
+def test_a_hole_blanks_only_what_needs_that_place(body):
+    upright = framed(body)
+    x, y, z = upright.vertices.T / upright.extent[2]
+    sheet = measure_body(upright.keeping((abs(z - 0.615) > 0.04) | (y < 0) | (abs(x) > 0.07)))
+    assert {"waist_girth_mm", "waist_height_mm", "volume_l"} <= set(sheet.reasons)
+    assert np.isnan(sheet.values["waist_girth_mm"])
+    assert sheet.values["chest_girth_mm"] == pytest.approx(measure_body(upright).values["chest_girth_mm"], abs=1)
+
+
+@pytest.mark.parametrize(
+    "name", ["scape/mesh050.obj", "body-scans/calf_segment_ascii.stl", "body-scans/kinect_single_view.obj"]
+)
+def test_no_invented_numbers(shared, tmp_path, name):
+    with pytest.raises(NothingUsableError):
+        run(shared(f"data/{name}"), tmp_path, questions=["measure"])
+    row = read_table(tmp_path / "subjects.csv")
+    assert row.filter(regex="_mm$").isna().all(axis=None)
+    assert "not a whole" in row["measurement_notes"][0]
+
+
+def foot_values(scan):
+    frame = frame_foot(scan)
+    assert not frame.doubt
+    return frame, measure_foot(frame.apply(scan)).values
+
+
+@pytest.mark.parametrize("up", ONTO_AXIS)
+def test_a_foot_on_any_axis_and_of_either_side(feet, up):
+    foot = feet["foot01"]
+    right, expected = foot_values(foot)
+    left, values = foot_values(posed(Scan(foot.vertices * [-1, 1, 1], foot.faces), up, 50, 0.1, (3, 4, 5)))
+    assert (right.side, left.side, left.unit, left.up) == ("right", "left", "cm", up)
+    assert values == pytest.approx(expected, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "up", "length"),
+    [
+        ("foot3d_0044.obj", "m", "+z", 278),
+        ("geomagic_LF.ply", "mm", "+y", 262),
+        ("boa_appm1s_105.stl", "mm", "+z", 269),
+        ("template_wiaman.glb", "mm", "+y", 263),
+    ],
+)
+def test_real_feet_under_any_rotation(shared, name, unit, up, length):
+    scan = read_scan(shared(f"data/feet/{name}"))
+    frame, values = foot_values(scan)
+    assert (frame.unit, frame.up) == (unit, up)
+    assert values["foot_length_mm"] == pytest.approx(length, abs=1)
+    assert 2.3 < values["ball_girth_mm"] / values["ball_width_mm"] < 2.6
+    turned, again = foot_values(Scan(Rotation.random(random_state=1).apply(scan.vertices), scan.faces))
+    assert turned.side == frame.side
+    assert again == pytest.approx(values, abs=4)
