@@ -72,7 +72,8 @@ def _procrustes():
     times = 1 + tracemalloc.get_traced_memory()[1] / feet.nbytes
     tracemalloc.stop()
     yield Row("Its memory, with the input's own", "", "", f"{times:.1f}× the input", "3×", times < 3)
-    code = "from benchmarks.harness import *; import morphotype as m; m.TangentCoordinates().fit_transform(mannequins('adults')[0].astype(float))"
+    code = "from benchmarks.harness import *; import morphotype as m; "
+    code += "m.TangentCoordinates().fit_transform(mannequins('adults')[0].astype(float))"
     wall, memory = in_own_process(code)
     yield Row(
         "Procrustes analysis of 3,048 × 12,461 × 3, start-up included",

@@ -63,14 +63,14 @@ def test_the_viewer_does_what_its_controls_say(opened, bodies):
     page.check("#tapes")
     assert traces(page, "scene").count("scatter3d") == 19
     page.check("#distances")
-    assert page.evaluate("scene.data[0].intensity.length == scene.data[0].x.length")
+    assert page.evaluate("byId('scene').data[0].intensity.length == byId('scene').data[0].x.length")
     page.select_option("#shown", label="Mean shape")
     assert traces(page, "scene") == ["mesh3d"] * 3
     page.select_option("#path", label="From A1 to A2")
-    before = page.evaluate("scene.data[0].x[0]")
+    before = page.evaluate("byId('scene').data[0].x[0]")
     page.fill("#amount", "100")
     expect(page.locator("#amount-text")).to_have_text("100% A2")
-    assert page.evaluate("scene.data[0].x[0]") != before
+    assert page.evaluate("byId('scene').data[0].x[0]") != before
 
 
 def test_no_embedded_mesh_reaches_the_chin(bodies):

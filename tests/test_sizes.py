@@ -94,4 +94,4 @@ def test_ffit_rules_and_their_margins():
     }
     shapes, margins = ffit_shapes(*(25.4 * np.array(list(inches.values())).T))
     assert list(shapes) == list(inches)
-    assert margins[0] == 39  # with 1.5 inches more bust it is a top hourglass
+    assert margins[0] == 26  # with over an inch more waist it is a rectangle

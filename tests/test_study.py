@@ -104,7 +104,9 @@ def test_pose_unit_order_and_jobs_change_nothing(study, scans, tmp_path):
     labels = ["status", "morphotype", "size_label", "archetype"]
     again = run(changed, tmp_path, types=3, jobs=1).subjects.set_index("id").loc[expected.index]
     pd.testing.assert_frame_equal(again[labels], expected[labels])
-    np.testing.assert_allclose(again["fault_score"], expected["fault_score"], rtol=0.01)  # evidence is kept as float16
+    np.testing.assert_allclose(again["fault_score"], expected["fault_score"], atol=0.02)  # local evidence is binned
+    trees = [load(folder).results["screen"].fits[0].model for folder in (study.folder, tmp_path)]
+    np.testing.assert_allclose(trees[0].scores_, trees[1].scores_, rtol=1e-6)
 
 
 def test_scans_of_any_density_stay_comparable(men, tmp_path):

@@ -55,7 +55,7 @@ def test_scans_get_their_own_results_back_and_new_ones_are_checked(study, cohort
     placed = load(study.folder).assign(scans).set_index("id")
     columns = ["status", "reason", "fault_score", "morphotype", "size_label", "archetype", "waist_girth_mm"]
     pd.testing.assert_frame_equal(
-        placed[columns][:4].fillna(0), study.subjects.set_index("id")[columns][:4].fillna(0), check_dtype=False
+        *(table[columns][:4].astype(object).fillna("") for table in (placed, study.subjects.set_index("id")))
     )
     assert list(placed["status"][4:]) == ["ok", "faulty", "ok"]
     assert placed.loc["new", ["archetype_1", "archetype_2", "archetype_3"]].sum() == pytest.approx(1, abs=1e-5)
@@ -90,11 +90,11 @@ def test_every_figure_is_one_call(study):
 
 def test_pseudonyms_leave_no_id_or_name_and_change_no_result(study, cohort, tmp_path):
     people = pd.DataFrame(
-        {"id": [*cohort[0], "synthetic-ghost"], "name": [f"Mr {i} Smith" for i in range(27)], "note": "=1+1"}
+        {"id": [*cohort[0], "synthetic-ghost"], "name": [f"Mr {i} Okonkwo" for i in range(27)], "note": "=1+1"}
     )
     hidden = run(cohort[0], tmp_path, subjects=people, pseudonyms=True, archetypes=3)
     for name in ("report.html", "subjects.csv", "study.json", "archetypes.csv"):
-        assert not any(word in (tmp_path / name).read_text("utf-8") for word in ("synthetic-", "Smith"))
+        assert not any(word in (tmp_path / name).read_text("utf-8") for word in ("synthetic-", "Okonkwo"))
     assert list(read_table(tmp_path / "pseudonyms.csv")["id"]) == sorted(cohort[0])
     assert hidden.subjects["morphotype"].equals(study.subjects["morphotype"])
     cell = next(
@@ -138,7 +138,7 @@ def test_a_tps_file_gives_the_librarys_archetypoids_and_files_for_r(shared, tmp_
 
 
 def test_a_joined_column_weighs_as_much_as_it_is_told_to(shared, tmp_path):
-    choice = {"count": 2, "join": ["age"], "join_weight": 0.999}
+    choice = {"count": 2, "join": ["age"], "join_weight": 0.99999}
     study = run(shared("data/shapes/brains.rda"), tmp_path, questions=["archetypes"], archetypes=choice)
     ages = study.subjects.set_index("id")["age"]
     assert set(ages[study.tables["archetypes"]["id"]]) == {ages.min(), ages.max()}

@@ -72,7 +72,7 @@ def surface_evidence(
         coarse_points = even_points(scan, 0.012 * size)
         coarse_tubes, coarse_bands = _tubes_and_bands(coarse_points, part, size, profile)
         amounts = np.bincount(coarse_tubes * BANDS + coarse_bands, minlength=5 * BANDS).reshape(5, BANDS)
-        amounts = uniform_filter1d(amounts.astype(float), 5, mode="constant") + 3
+        amounts = uniform_filter1d(amounts.astype(float), 5, mode="constant") + 10
         maps["thin limb"] = (
             np.repeat(np.maximum(np.log(amounts[[0, 2, 1, 4, 3]] / amounts), 0)[..., None], SECTORS, axis=2) * 33
         )

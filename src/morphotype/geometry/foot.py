@@ -129,7 +129,16 @@ def _misfits(upright: np.ndarray) -> dict[str, float]:
         across = x[(abs(ahead - place) < 0.05) & (z < under)]
         return float(np.ptp(across)) if len(across) else 0.0
 
+    def off_the_rim(place: float) -> float:
+        """The share of a cross-section's points that lie well inside it."""
+        section = upright[(abs(ahead - place) < 0.02) & (z < 0.45)][:, ::2]
+        if len(section) < 10:
+            return 1.0
+        rim = ConvexHull(section, qhull_options="QJ").equations
+        return float(((section @ rim[:, :2].T + rim[:, 2]).max(axis=1) < -0.035).mean())
+
     return {
+        "its sections are not those of a foot": outside(max(off_the_rim(place) for place in (0.5, 0.6, 0.7, 0.8)), 0, 0.15),
         "the ball is too wide or too narrow": outside(width(0.7), 0.28, 0.55),
         "there is no flat sole": outside(width(0.7, 0.06), 0.22, 0.6) + outside(width(0.15, 0.06), 0.1, 0.5),
         "there are no toes": outside(top(0.9), 0.04, 0.19),

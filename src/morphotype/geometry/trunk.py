@@ -20,7 +20,8 @@ _STRIP = 0.002
 _STRIPS_A_SIDE = 200
 # Near the middle, whatever is nearly as deep as the deepest strip is trunk or leg, and so is all inside it.
 _CORE, _CORE_DEPTH = 0.11, 0.7
-_LEAST_CREASE = 0.012
+_LEAST_CREASE, _FINEST_CREASE = 0.008, 0.006  # in depth, and in half its width
+_FLOOR = 0.5  # of a crease's depth
 _ARM_LEVELS = slice(round(0.30 * LEVELS), round(0.78 * LEVELS))
 _UNDER_RAISED_ARMS = round(0.70 * LEVELS)
 
@@ -64,13 +65,19 @@ def body_profile(body: Scan) -> Profile:
     sections = cut_sections(body, 0.0, stature / LEVELS, LEVELS, max(spacing, 0.5 * stature / LEVELS))
     front, back = sections.depths(-_STRIPS_A_SIDE * _STRIP * stature, _STRIP * stature, 2 * _STRIPS_A_SIDE)
     if spacing:  # fill the strips in which a cloud happens to lack a point in front or behind
-        window = 2 * int(np.ceil(1.5 * spacing / stature / _STRIP)) + 1
-        front = maximum_filter1d(minimum_filter1d(front, window), window)
-        back = minimum_filter1d(maximum_filter1d(back, window), window)
-    depths = np.maximum(back - front, 0) / stature
+        front, back = _closed(front, back, 1.5 * spacing / stature)
+    # Meshes are blurred as much as clouds must be, so that both have their sides in the same place.
+    near, far = _closed(front, back, _FINEST_CREASE)
+    depths = np.maximum(far - near, 0) / stature
     right, left = _trunk_side(depths[:, _STRIPS_A_SIDE - 1 :: -1]), _trunk_side(depths[:, _STRIPS_A_SIDE:])
     x = (np.arange(-_STRIPS_A_SIDE, _STRIPS_A_SIDE) + 0.5) * _STRIP * stature
     return Profile(stature, spacing, sections, x, front, back, np.column_stack([-right, left]) * _STRIP * stature)
+
+
+def _closed(front: np.ndarray, back: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """With the grooves filled that are narrower than twice `radius`."""
+    window = 2 * int(np.ceil(radius / _STRIP)) + 1
+    return maximum_filter1d(minimum_filter1d(front, window), window), minimum_filter1d(maximum_filter1d(back, window), window)
 
 
 def _trunk_side(depths: np.ndarray) -> np.ndarray:
@@ -88,8 +95,11 @@ def _trunk_side(depths: np.ndarray) -> np.ndarray:
     if not len(found):  # arms that are held out level, or missing
         edge = strips[depths[_UNDER_RAISED_ARMS] > 0].max(initial=0) + 1.0
         return np.where(levels >= _UNDER_RAISED_ARMS, edge, np.inf)
-    # A gap is certain. A crease is trusted only together with its neighbours.
-    steady = np.where(is_gap[found], side[found], median_filter(side[found], 5, mode="nearest"))
+    # A gap is certain. A crease has a broad floor, whose middle is trusted only together with its neighbours'.
+    floors = np.maximum(valleys - _FLOOR * valleys.max(axis=1, keepdims=True), 0)[found]
+    floors *= (abs(strips - side[found, None]) <= 0.025 / _STRIP)
+    middles = floors @ strips / floors.sum(axis=1)
+    steady = np.where(is_gap[found], side[found] + 2, median_filter(middles, 3, mode="nearest"))
     sides = np.interp(levels, found, steady + 0.5, left=np.inf)
     fingertips = slice(found[0] - 2, found[0])  # they can end between two levels
     sides[fingertips] = ((depths == 0) & (strips >= core_end[:, None]))[fingertips].argmax(axis=1) + 0.5

@@ -150,7 +150,8 @@ def population_data(study: Study) -> dict[str, Any]:
     flag = subjects["status"].astype(object).where(~subjects["unusual"], "unusual")
     table = subjects.drop(columns=["status", "unusual"]).assign(flag=flag)
     if "scores" in study.tables:
-        table = table.join(study.tables["scores"].set_index("id").filter(regex="^PC[1-3]$"), on="id", rsuffix="_score")
+        scores = study.tables["scores"].set_index("id").filter(regex="^PC[1-3]$")
+        table = table.join(scores.drop(columns=table.columns, errors="ignore"), on="id")
     ours = [
         "id",
         "flag",

@@ -190,6 +190,7 @@ class Evidence:
             maps["bending"] = bending(
                 scan.vertices, prepared.surface.scan.triangles if prepared.surface and is_same else scan.faces
             )
+            maps["bending"] *= scan.vertices[:, 2] <= prepared.shape.bounds[1, 2]  # what is cropped does not count
         return {name: values.astype(np.float32 if name == "centres" else np.float16) for name, values in maps.items()}
 
 

@@ -46,7 +46,7 @@ def user_columns(cohort: Cohort) -> pd.DataFrame:
         chart_keys, boxes = _present_chart(cohort)
         names += chart_keys
         columns["chart"] = repr((boxes.lows.tolist(), boxes.highs.tolist()))
-    return columns.join(cohort.given_numbers(names, "--key"), rsuffix="_given")
+    return columns.join(cohort.given_numbers(names, "--key").add_prefix("key "))
 
 
 def fit(cohort: Cohort, ids: list[str]) -> Result:

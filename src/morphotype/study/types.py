@@ -90,7 +90,7 @@ def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -
     settings, wanted, space = cohort.settings, cohort.settings.types, _space(cohort)
     fitted, rest = sample_of(members, MOST_FITTED, settings.seed)
     embedding = space.embed(
-        cohort, fitted, fit=True, fewest=wanted.count + 1 if wanted.count else 2 * SUBJECTS_PER_TYPE
+        cohort, fitted, fit=True, fewest=2 * (wanted.count or SUBJECTS_PER_TYPE)
     )
     model = Morphotypes(wanted.count, _method(wanted.method, space), space.metric, random_state=settings.seed)
     if wanted.method == "currents":

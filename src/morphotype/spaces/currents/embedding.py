@@ -62,7 +62,11 @@ class CurrentsEmbedding(TransformerMixin, BaseEstimator):
     def _fit(self, shapes: list[Current | Field]) -> None:
         currents = (shape for shape in shapes if isinstance(shape, Current))
         self.bandwidth_ = paper_bandwidth(currents) if self.bandwidth is None else float(self.bandwidth)
+        # A closed shape that is small against λ all but cancels itself, which takes more digits still.
+        extents = [np.ptp(shape.bounds, axis=0).max() for shape in shapes if isinstance(shape, Current)]
         lattice = lattice_for(self.bandwidth_, self.tolerance)
+        lattice = Lattice(self.bandwidth_, max(lattice.accuracy * min([1, *(np.array(extents) / self.bandwidth_ / 2)]) ** 3, 1e-14))
+        self.accuracy_ = lattice.accuracy
         corners = np.concatenate([shape.bounds for shape in shapes])
         margin = _MARGIN * np.ptp(corners, axis=0)
         self.box_ = np.array([corners.min(axis=0) - margin, corners.max(axis=0) + margin])
@@ -91,7 +95,7 @@ class CurrentsEmbedding(TransformerMixin, BaseEstimator):
         return width
 
     def _rows(self, shapes: list[Current | Field]) -> np.ndarray:
-        lattice = lattice_for(self.bandwidth_, self.tolerance)
+        lattice = Lattice(self.bandwidth_, self.accuracy_)
         rows = np.zeros((len(shapes), self._check_memory(len(shapes))))
         outsiders: dict[int, Field] = {}
         for row, shape in enumerate(shapes):
