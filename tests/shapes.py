@@ -5,6 +5,8 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from morphotype import Scan, frame_body
+from morphotype.geometry.relief import Smoother
+from morphotype.geometry.trunk import body_profile
 
 ONTO_AXIS = {
     "+z": (0, 0, 0),
@@ -40,3 +42,32 @@ def cloud(scan, count):
 
 def framed(scan):
     return frame_body(scan).apply(scan)
+
+
+def on_a_floor(points, seed, platform=0.0, noise=0.0):
+    """Framed points in mm with a floor, perhaps a platform, and some debris; turned at random, in metres."""
+    random = np.random.default_rng(seed)
+    size = np.ptp(points, axis=0).max()
+    middle = points.mean(axis=0) * [1, 1, 0]
+    ground = middle + random.uniform(-0.6 * size, 0.6 * size, (len(points) // 2, 3)) * [1, 1, 0]
+    ground[np.linalg.norm(ground - middle, axis=1) > 0.33 * size, 2] = -platform
+    debris = np.vstack(
+        [middle + size * (np.array([0.55, 0.5, 0.8]) + random.normal(0, 0.01, (50, 3))), [0, 40 * size, size]]
+    )
+    scene = np.vstack([points, ground + random.normal(0, noise, ground.shape), debris])
+    return Scan(Rotation.random(random_state=seed).apply(scene) / 1000)
+
+
+def in_t_pose(body):
+    """A framed body with its arms lifted by 58°."""
+    vertices, stature = body.vertices.copy(), body.extent[2]
+    on_arm, smoother = body_profile(body).is_arm(vertices), Smoother(body.faces, len(vertices))
+    for side in (-1, 1):
+        share, joint = (
+            smoother(1.0 * (on_arm & (side * vertices[:, 0] > 0)), 25),
+            np.array([side * 0.1, 0, 0.79]) * stature,
+        )
+        vertices += share[:, None] * (
+            Rotation.from_euler("y", -side * 58, degrees=True).apply(vertices - joint) + joint - vertices
+        )
+    return Scan(vertices, body.faces)

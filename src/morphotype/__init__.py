@@ -6,6 +6,9 @@ from typing import Any
 # Names are imported on first use, so that the command starts at once.
 _PUBLIC = {
     "analyses.archetypal.estimators": ["Archetypes", "Archetypoids"],
+    "geometry.cleaning": ["clean"],
+    "geometry.registration.fitting": ["register"],
+    "geometry.registration.template": ["bundled_template"],
     "geometry.foot": ["frame_foot"],
     "geometry.measure.body": ["measure_body"],
     "geometry.measure.foot": ["measure_foot"],

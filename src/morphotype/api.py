@@ -36,7 +36,8 @@ def run(
     ----------
     inputs : folders, scans, `.npz` archives, landmark files, outline images or tables; scans by id; or a DataFrame.
     out : the study's folder. If it holds a study, its cache is used and the results that still hold are kept.
-    questions : some of `screen`, `measure`, `types`, `sizes` and `archetypes`; all by default. The first two always run.
+    questions : some of `screen`, `measure`, `types`, `sizes` and `archetypes`; all by default. The first two
+        always run. `register` also writes the fitted templates.
     config : a TOML file of settings, which `settings` override.
     progress : called with each long step's iterable, name and length; returns the iterable.
     note : a sentence for the top of the report.
@@ -52,9 +53,7 @@ def run(
     if unknown := sorted(set(questions or ()) - set(QUESTIONS)):
         raise SettingsError(f"there is no question {unknown[0]!r}; choose from {', '.join(QUESTIONS)}")
     folder, paths = Path(out), input_paths(inputs)
-    earlier = claim(
-        folder, [path for path in (*paths, checked.subjects, checked.sizes.chart) if isinstance(path, Path)]
-    )
+    earlier = claim(folder, [*paths, *input_paths(checked.files)])
     cohort = open_cohort(paths or inputs, checked, folder / "cache", progress)
     if checked.pseudonyms:
         cohort.pseudonyms = use_pseudonyms(cohort)

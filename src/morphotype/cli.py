@@ -93,7 +93,7 @@ def _space_options(
     """Only the signature is used."""
 
 
-def _register(
+def _add_command(
     own: Callable[..., Any], groups: list[Callable[..., Any]], keywords: Callable[[dict[str, Any]], dict[str, Any]]
 ) -> None:
     """A command with the shared options and those of `groups`, which `keywords` turns into those of `run`."""
@@ -117,7 +117,7 @@ def _question(own: Callable[..., None]) -> None:
         currents = {"bandwidth": options.pop("bandwidth", None)}
         return {"questions": [own.__name__], own.__name__: options, "currents": currents}
 
-    _register(own, [own] if own.__name__ == "measure" else [own, _space_options], keywords)
+    _add_command(own, [own] if own.__name__ == "measure" else [own, _space_options], keywords)
 
 
 @app.command()
@@ -158,7 +158,7 @@ def run(
     }
 
 
-_register(run, [run], lambda options: run(**options))
+_add_command(run, [run], lambda options: run(**options))
 
 
 @_question
@@ -220,6 +220,21 @@ def archetypes(
 
     Example: morphotype archetypes feet --by sex --accommodate 95 --out study
     """
+
+
+def register(
+    template: Annotated[
+        Path | None, _option("Your own template; the bundled body, child or foot by default.", "MESH")
+    ] = None,
+    landmarks: Annotated[Path | None, _option("Points placed on the scans, to guide the fit.", "FILE")] = None,
+) -> None:
+    """Fit a template to each scan, and write DIR/registered/<id>.ply.
+
+    Example: morphotype register feet --landmarks placed.csv --out study
+    """
+
+
+_add_command(register, [register], lambda options: {"questions": ["register"], "registration": options})
 
 
 @app.command()

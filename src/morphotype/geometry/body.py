@@ -1,34 +1,71 @@
 """Frame a standing body from its geometry. Lengths here are fractions of stature."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from morphotype.geometry.framing import AXES, Frame, Sketch, choose_unit, outside, sketch_scan, upright_rotation
+from morphotype.geometry.cleaning import Plane
+from morphotype.geometry.framing import (
+    AXES,
+    Frame,
+    Sketch,
+    choose_unit,
+    nearest_axis,
+    outside,
+    sketch_scan,
+    snapped,
+    sole_normals,
+    upright_rotation,
+)
 from morphotype.geometry.scan import Scan
 
 STATURE_MM = (850.0, 2150.0)  # narrow enough to keep centimetres and inches apart
 USUAL_STATURE_MM = 1700.0
 
-_SHORTEST_UP_EXTENT = 0.7  # of the longest: outstretched arms can span a little more than the stature
+_SHORTEST_UP_SPREAD = 0.5  # of the widest: outstretched arms spread nearly as far as the height
+_LEVEL_ENOUGH = 4.0  # degrees
 
 
-def frame_body(scan: Scan, units: str | None = None, up: str | None = None) -> Frame:
-    """Find the unit, the up axis among the six signed ones, and the facing.
+def frame_body(scan: Scan, units: str | None = None, up: str | None = None, floors: Sequence[Plane] = ()) -> Frame:
+    """Find the unit, the vertical under any rotation, and the facing. The body may stand on one of `floors`.
 
     A scan that is no standing body gets the likeliest frame, with a `doubt` that says what is amiss.
     """
     sketch = sketch_scan(scan)
-    tall = [
-        name for name, axis in AXES.items() if scan.extent @ np.abs(axis) >= _SHORTEST_UP_EXTENT * scan.extent.max()
-    ]
-    trials = [_frame_along(name, scan, sketch, units) for name in ([up] if up else tall)]
-    return min(trials, key=lambda trial: trial[0])[1]
+    for floor in floors[::-1]:
+        misfit, frame = _frame_along(snapped(floor.normal, 0.1), scan, sketch, units, floor.level)
+        if not misfit and frame.origin @ floor.normal > (scan.points @ floor.normal).min() - 0.03 * np.ptp(
+            scan.points @ floor.normal
+        ):
+            return frame
+    if up:
+        return _frame_along(AXES[up], scan, sketch, units)[1]
+    variances, axes = np.linalg.eigh(sketch.covariance)
+    tall = axes.T[variances >= _SHORTEST_UP_SPREAD**2 * variances[-1]]
+    trials = [_frame_along(sign * axis, scan, sketch, units) for axis in tall for sign in (1, -1)]
+    return _frame_along(_vertical(scan, min(trials, key=lambda trial: trial[0])[1].rotation[2]), scan, sketch, units)[1]
 
 
-def _frame_along(up: str, scan: Scan, sketch: Sketch, units: str | None) -> tuple[float, Frame]:
-    """How unlike a standing body the scan is with this axis up, and the frame."""
-    floor, top = np.sort(scan.bounds @ AXES[up])
+def _vertical(scan: Scan, long_axis: np.ndarray) -> np.ndarray:
+    """People lean a little, and soles are seldom scanned well. A file's axis near either is the scanner's vertical."""
+    if (axis := snapped(long_axis, _LEVEL_ENOUGH)) is not long_axis:
+        return axis
+    heights = scan.points @ long_axis
+    feet = scan.points[heights < heights.min() + 0.08 * np.ptp(heights)]
+    if len(feet) < 20:
+        return long_axis
+    sole = next(sole_normals(feet[:: len(feet) // 5000 + 1], long_axis))
+    return snapped(sole if sole @ long_axis > np.cos(np.radians(10)) else long_axis, _LEVEL_ENOUGH)
+
+
+def _frame_along(
+    up: np.ndarray, scan: Scan, sketch: Sketch, units: str | None, floor: float | None = None
+) -> tuple[float, Frame]:
+    """How unlike a standing body the scan is with this direction up, and the frame."""
+    heights = scan.points @ up
+    floor, top = heights.min() if floor is None else floor, heights.max()
     rotation = upright_rotation(up, sketch.widest_direction(up))
-    origin = sketch.centre + (floor - sketch.centre @ AXES[up]) * AXES[up]
+    origin = sketch.centre + (floor - sketch.centre @ up) * up
     upright = (sketch.points - origin) @ rotation.T / (top - floor)
 
     # Feet reach forward from the shins.
@@ -37,7 +74,9 @@ def _frame_along(up: str, scan: Scan, sketch: Sketch, units: str | None) -> tupl
     misfits = _misfits(upright)
     amiss = [cause for cause, misfit in misfits.items() if misfit > 0]
     doubt = f"not a whole standing body: {amiss[0]}" if amiss else ""
-    frame = Frame(rotation, origin, *choose_unit(top - floor, STATURE_MM, USUAL_STATURE_MM, units), up, doubt)
+    frame = Frame(
+        rotation, origin, *choose_unit(top - floor, STATURE_MM, USUAL_STATURE_MM, units), nearest_axis(up), doubt
+    )
     return sum(misfits.values()), frame
 
 

@@ -3,30 +3,41 @@
 Lengths here are fractions of the foot's length.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from morphotype.geometry.framing import AXES, Frame, choose_unit, nearest_axis, outside, sketch_scan
+from morphotype.geometry.cleaning import Plane
+from morphotype.geometry.framing import (
+    AXES,
+    Frame,
+    choose_unit,
+    nearest_axis,
+    outside,
+    sketch_scan,
+    snapped,
+    sole_normals,
+)
 from morphotype.geometry.sampling import even_points
 from morphotype.geometry.scan import Scan
-from morphotype.geometry.surface import centres_and_normals
 
 FOOT_LENGTH_MM = (130.0, 360.0)  # narrow enough to keep centimetres and inches apart
 USUAL_FOOT_LENGTH_MM = 250.0
 CROP_HEIGHT = 0.28  # over the instep, and under where scanners cut the leg
 
-_SOLES_TRIED = 5
-_SOLE_WOBBLE = np.radians(6)
-_LEVEL_ENOUGH = np.cos(np.radians(2))  # within this of an axis, the scanner's floor is trusted over the sole
+_LEVEL_ENOUGH = 2.0  # degrees
 
 
-def frame_foot(scan: Scan, units: str | None = None, up: str | None = None) -> Frame:
-    """Find the sole under any rotation, then the toes, the side and the unit."""
+def frame_foot(scan: Scan, units: str | None = None, up: str | None = None, floors: Sequence[Plane] = ()) -> Frame:
+    """Find the sole under any rotation, then the toes, the side and the unit. It may stand on one of `floors`."""
     points = sketch_scan(scan).points
+    for floor in floors[::-1]:
+        misfit, frame = _frame_on(floor.normal, scan, points, units, floor.level)
+        if not misfit:
+            return frame
     trials = []
-    for normal in [AXES[up]] if up else _sole_normals(points):
+    for normal in [AXES[up]] if up else sole_normals(points):
         trials.append(_frame_on(normal, scan, points, units))
         if not trials[-1][0]:
             break
@@ -35,7 +46,9 @@ def frame_foot(scan: Scan, units: str | None = None, up: str | None = None) -> F
     upright = rough.apply(scan)
     cell = max(foot_length(upright) / 80, upright.extent.max() / 250)
     points = even_points(upright, cell) @ rough.rotation / rough.scale + rough.origin
-    return _frame_on(AXES[up] if up else next(_sole_normals(points, rough.rotation[2])), scan, points, units)[1]
+    return _frame_on(
+        AXES[up] if up else snapped(next(sole_normals(points, rough.rotation[2])), _LEVEL_ENOUGH), scan, points, units
+    )[1]
 
 
 def foot_length(foot: Scan) -> float:
@@ -43,29 +56,11 @@ def foot_length(foot: Scan) -> float:
     return float(-foot.points[foot.points[:, 2] < 0.2 * foot.extent[1], 1].min())
 
 
-def _sole_normals(points: np.ndarray, near: np.ndarray | None = None) -> Iterator[np.ndarray]:
-    """Upward normals of the hull's largest flat stretches, best first. The hull spans a sole that was not scanned."""
-    hull = ConvexHull(points, qhull_options="QJ")
-    normals, areas = -hull.equations[:, :3], np.linalg.norm(centres_and_normals(points, hull.simplices)[1], axis=1)
-    seeds = normals[np.argsort(-areas)[:200]] if near is None else near[None]
-
-    def weights(directions: np.ndarray) -> np.ndarray:
-        return np.exp((directions @ normals.T - 1) / _SOLE_WOBBLE**2) * areas + 1e-300
-
-    support = weights(seeds).sum(axis=1)
-    for _ in range(_SOLES_TRIED):
-        normal = seeds[support.argmax()]
-        support[seeds @ normal > 0.85] = 0
-        for _ in range(5):
-            normal = weights(normal) @ normals
-            normal /= np.linalg.norm(normal)
-        axis = AXES[nearest_axis(normal)]
-        yield axis if axis @ normal > _LEVEL_ENOUGH else normal
-
-
-def _frame_on(up: np.ndarray, scan: Scan, points: np.ndarray, units: str | None) -> tuple[float, Frame]:
+def _frame_on(
+    up: np.ndarray, scan: Scan, points: np.ndarray, units: str | None, floor: float | None = None
+) -> tuple[float, Frame]:
     """How unlike a foot the scan is when it stands on this normal, and the frame."""
-    floor = (scan.points @ up).min()
+    floor = (scan.points @ up).min() if floor is None else floor
     heights = points @ up - floor
     level = points - np.outer(points @ up, up)
     low = level[heights <= max(0.1 * np.ptp(level, axis=0).max(), np.quantile(heights, 0.05))]
@@ -138,7 +133,9 @@ def _misfits(upright: np.ndarray) -> dict[str, float]:
         return float(((section @ rim[:, :2].T + rim[:, 2]).max(axis=1) < -0.035).mean())
 
     return {
-        "its sections are not those of a foot": outside(max(off_the_rim(place) for place in (0.5, 0.6, 0.7, 0.8)), 0, 0.15),
+        "its sections are not those of a foot": outside(
+            max(off_the_rim(place) for place in (0.5, 0.6, 0.7, 0.8)), 0, 0.15
+        ),
         "the ball is too wide or too narrow": outside(width(0.7), 0.28, 0.55),
         "there is no flat sole": outside(width(0.7, 0.06), 0.22, 0.6) + outside(width(0.15, 0.06), 0.1, 0.5),
         "there are no toes": outside(top(0.9), 0.04, 0.19),

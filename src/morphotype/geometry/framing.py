@@ -1,19 +1,22 @@
 """Bring a scan from its file's unit and axes into ours, and record what that took."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from morphotype.errors import InputError
 from morphotype.geometry.sampling import even_points, surface_moments
 from morphotype.geometry.scan import Scan
-from morphotype.geometry.surface import outline_segments
+from morphotype.geometry.surface import centres_and_normals, outline_segments
 from morphotype.io.columns import MILLIMETRES
 
 AXES = {f"{sign}{name}": float(f"{sign}1") * np.eye(3)[i] for i, name in enumerate("xyz") for sign in "+-"}
 
 _FLAT = 1e-3  # the thinnest spread over the widest; a standing body has about 0.1
 _SKETCH_CELLS = 80
+_SOLES_TRIED = 5
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Frame:
     rotation : [3, 3] our axes in the file's coordinates.
     unit : the file's unit, or None if it is unknown. Then `scale` gives a usual size, and no millimetres.
     unit_source : `given`, `guessed` or `unknown`.
-    up : the file's signed axis that points up.
+    up : the file's signed axis that is nearest to pointing up.
     doubt : why the scan does not look like the part that it was framed as, or "".
     side : `left` or `right` for a foot. For a left one `rotation` mirrors too, and the faces are rewound.
     """
@@ -57,7 +60,7 @@ class Sketch:
     centre: np.ndarray
     covariance: np.ndarray
 
-    def widest_direction(self, up: str) -> np.ndarray:
+    def widest_direction(self, up: np.ndarray) -> np.ndarray:
         """The level unit vector along which the scan spreads most."""
         level = upright_rotation(up)[:2]
         return np.linalg.eigh(level @ self.covariance @ level.T)[1][:, -1] @ level
@@ -80,11 +83,41 @@ def sketch_scan(scan: Scan) -> Sketch:
     raise InputError("the scan is flat: its points lie on one plane or line; export the whole 3D scan")
 
 
-def upright_rotation(up: str, sideways: np.ndarray | None = None) -> np.ndarray:
-    """The rotation that takes `up` to +Z and the level unit vector `sideways` to +X."""
-    z = AXES[up]
-    x = np.roll(np.abs(z), 1) if sideways is None else sideways
-    return np.array([x, np.cross(z, x), z])
+def upright_rotation(up: np.ndarray, sideways: np.ndarray | None = None) -> np.ndarray:
+    """The rotation that takes the unit vector `up` to +Z and the level unit vector `sideways` to +X."""
+    x = np.roll(np.abs(AXES[nearest_axis(up)]), 1) if sideways is None else sideways
+    x = (x - (x @ up) * up) / np.linalg.norm(x - (x @ up) * up)
+    return np.array([x, np.cross(up, x), up])
+
+
+def sole_normals(
+    points: np.ndarray, near: np.ndarray | None = None, wobble: float = np.radians(6)
+) -> Iterator[np.ndarray]:
+    """Upward normals of the hull's largest flat stretches, best first; or of the one `near` a direction.
+
+    The hull spans soles that were not scanned. Its faces within about `wobble` of each other count as one stretch.
+    """
+    hull = ConvexHull(points, qhull_options="QJ")
+    normals, areas = -hull.equations[:, :3], np.linalg.norm(centres_and_normals(points, hull.simplices)[1], axis=1)
+    seeds = normals[np.argsort(-areas)[:200]] if near is None else near[None]
+
+    def weights(directions: np.ndarray) -> np.ndarray:
+        return np.exp((directions @ normals.T - 1) / wobble**2) * areas + 1e-300
+
+    support = weights(seeds).sum(axis=1)
+    for _ in range(_SOLES_TRIED):
+        normal = seeds[support.argmax()]
+        support[seeds @ normal > 0.85] = 0
+        for _ in range(5):
+            normal = weights(normal) @ normals
+            normal /= np.linalg.norm(normal)
+        yield normal
+
+
+def snapped(direction: np.ndarray, degrees: float) -> np.ndarray:
+    """Within so many degrees of a signed axis, the scanner's own vertical is trusted over an estimate."""
+    axis = AXES[nearest_axis(direction)]
+    return axis if axis @ direction > np.cos(np.radians(degrees)) else direction
 
 
 def nearest_axis(direction: np.ndarray) -> str:
@@ -111,7 +144,7 @@ def frame_other(scan: Scan, units: str | None = None, up: str | None = None) -> 
     """Any other object keeps its pose and, unless its unit is given, its coordinates' size."""
     origin = sketch_scan(scan).centre
     scale, source = (MILLIMETRES[units], "given") if units else (1.0, "unknown")
-    return Frame(upright_rotation(up or "+z"), origin, scale, units, source, up or "+z")
+    return Frame(upright_rotation(AXES[up or "+z"]), origin, scale, units, source, up or "+z")
 
 
 def frame_outline(outline: Scan, units: str | None = None, up: str | None = None) -> Frame:

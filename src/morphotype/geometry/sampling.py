@@ -15,15 +15,29 @@ def even_points(scan: Scan, cell: float) -> np.ndarray:
     The order of vertices and faces does not matter. Keep `cell`, the cubes' side, above 1/300 of the scan's extent:
     the grid is dense.
     """
+    corner, rows, sums = _grid(scan, cell)
+    sums = sums[rows[rows > 0]]
+    sums = sums[sums[:, 3] > 0]
+    return corner + cell * sums[:, :3] / sums[:, 3:]
+
+
+def occupied_cells(scan: Scan, cell: float) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    """Which cubes of a grid the scan passes through, and each vertex's index into that grid."""
+    corner, rows, _ = _grid(scan, cell)
+    cells = tuple(np.clip((scan.vertices - corner) / cell, 0, np.array(rows.shape) - 1).astype(int).T)
+    occupied = rows > 0
+    occupied[tuple(axis[scan.is_used] for axis in cells)] = True
+    return occupied, cells
+
+
+def _grid(scan: Scan, cell: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     # The odd offset keeps flat soles and mirror planes off the cubes' walls, where rounding would decide.
     corner = scan.bounds[0] - 0.3183 * cell
     shape = ((scan.bounds[1] - corner) / cell).astype(np.int64) + 2
     sums = np.zeros((shape.prod() + 1, 4))  # only the pages in use take memory
     rows = np.zeros(shape, np.int32)
     _sum_by_cell((scan.vertices - corner) / cell, scan.triangles, rows, sums)
-    sums = sums[rows[rows > 0]]
-    sums = sums[sums[:, 3] > 0]
-    return corner + cell * sums[:, :3] / sums[:, 3:]
+    return corner, rows, sums
 
 
 def point_spacing(scan: Scan) -> float:

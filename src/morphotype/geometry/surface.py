@@ -33,11 +33,11 @@ class Surface:
         return np.column_stack([self.scan.triangles[faces, corners], self.scan.triangles[faces, (corners + 1) % 3]])
 
 
-def outward_surface(mesh: Scan) -> Surface:
-    """Whatever the file's winding: inside out, mixed, or in loose triangles."""
+def outward_surface(mesh: Scan, welding: bool = True) -> Surface:
+    """Whatever the file's winding: inside out, mixed, or in loose triangles. Without `welding`, vertices keep their numbers."""
     vertices, faces = mesh.vertices, mesh.triangles
     mates = _mates(faces, len(vertices))
-    if (mates == OPEN).any():  # perhaps only a seam along which vertices are repeated
+    if welding and (mates == OPEN).any():  # perhaps only a seam along which vertices are repeated
         vertices, labels = weld(vertices)
         faces = labels[faces]
         faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]

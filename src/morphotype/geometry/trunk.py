@@ -7,7 +7,7 @@ nothing where they are apart, and a crease where they touch. The valley is the t
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
 
 from morphotype.geometry.sampling import point_spacing
 from morphotype.geometry.scan import Scan
@@ -23,7 +23,7 @@ _CORE, _CORE_DEPTH = 0.11, 0.7
 _LEAST_CREASE, _FINEST_CREASE = 0.008, 0.006  # in depth, and in half its width
 _FLOOR = 0.5  # of a crease's depth
 _ARM_LEVELS = slice(round(0.30 * LEVELS), round(0.78 * LEVELS))
-_UNDER_RAISED_ARMS = round(0.70 * LEVELS)
+_UNDER_RAISED_ARMS, _MOST_FLARE = round(0.70 * LEVELS), 0.015
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Profile:
 
 def body_profile(body: Scan) -> Profile:
     """`body` is framed."""
-    stature = float(body.extent[2])
+    stature = float(body.bounds[1, 2])
     spacing = point_spacing(body)
     sections = cut_sections(body, 0.0, stature / LEVELS, LEVELS, max(spacing, 0.5 * stature / LEVELS))
     front, back = sections.depths(-_STRIPS_A_SIDE * _STRIP * stature, _STRIP * stature, 2 * _STRIPS_A_SIDE)
@@ -77,7 +77,9 @@ def body_profile(body: Scan) -> Profile:
 def _closed(front: np.ndarray, back: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
     """With the grooves filled that are narrower than twice `radius`."""
     window = 2 * int(np.ceil(radius / _STRIP)) + 1
-    return maximum_filter1d(minimum_filter1d(front, window), window), minimum_filter1d(maximum_filter1d(back, window), window)
+    return maximum_filter1d(minimum_filter1d(front, window), window), minimum_filter1d(
+        maximum_filter1d(back, window), window
+    )
 
 
 def _trunk_side(depths: np.ndarray) -> np.ndarray:
@@ -91,18 +93,22 @@ def _trunk_side(depths: np.ndarray) -> np.ndarray:
     valleys[strips < core_end[:, None]] = 0
     side = valleys.argmax(axis=1)
     is_gap = (depths[levels, side] == 0) & (valleys[levels, side] > 0)
-    found = levels[_ARM_LEVELS][(is_gap | (valleys[levels, side] > _LEAST_CREASE))[_ARM_LEVELS]]
-    if not len(found):  # arms that are held out level, or missing
-        edge = strips[depths[_UNDER_RAISED_ARMS] > 0].max(initial=0) + 1.0
-        return np.where(levels >= _UNDER_RAISED_ARMS, edge, np.inf)
+    is_found = is_gap | (valleys[levels, side] > _LEAST_CREASE)
+    # Under arms that are held out level, the trunk goes on upwards at little more than its width.
+    edges = ((depths == 0) & (strips >= core_end[:, None])).argmax(axis=1)
+    flare = np.minimum(0.5 * (levels - _UNDER_RAISED_ARMS) / LEVELS, _MOST_FLARE) / _STRIP
+    widest = np.where(levels >= _UNDER_RAISED_ARMS, (edges[_UNDER_RAISED_ARMS] or np.inf) + 3 + flare, np.inf)
+    found = levels[_ARM_LEVELS][(is_found & (side <= widest))[_ARM_LEVELS]]
+    if len(found) < 10:  # arms that are held out level, or missing
+        return widest
     # A gap is certain. A crease has a broad floor, whose middle is trusted only together with its neighbours'.
     floors = np.maximum(valleys - _FLOOR * valleys.max(axis=1, keepdims=True), 0)[found]
-    floors *= (abs(strips - side[found, None]) <= 0.025 / _STRIP)
-    middles = floors @ strips / floors.sum(axis=1)
-    steady = np.where(is_gap[found], side[found] + 2, median_filter(middles, 3, mode="nearest"))
+    floors *= abs(strips - side[found, None]) <= 0.025 / _STRIP
+    middles = floors @ strips / floors.sum(axis=1) - 1.5  # a little inside, clear of the arm's steep wall
+    steady = np.where(is_gap[found], side[found] + 2, uniform_filter1d(median_filter(middles, 3, mode="nearest"), 3))
     sides = np.interp(levels, found, steady + 0.5, left=np.inf)
     fingertips = slice(found[0] - 2, found[0])  # they can end between two levels
-    sides[fingertips] = ((depths == 0) & (strips >= core_end[:, None]))[fingertips].argmax(axis=1) + 0.5
+    sides[fingertips] = edges[fingertips] + 0.5
     return sides
 
 

@@ -26,6 +26,7 @@ class Source:
     ----------
     name : the file as shown to the user, without the folders above the input.
     columns : what the input itself says about the subject.
+    landmarks : [k, 3] placed on the scan, in its own coordinates.
     archive : names the archive whose rows correspond point for point, if the scan is one of them.
     """
 
@@ -36,6 +37,7 @@ class Source:
     problem: str = ""
     columns: dict[str, Any] = field(default_factory=dict)
     archive: str = ""
+    landmarks: np.ndarray | None = None
 
     def read(self) -> Arrays:
         if self.arrays is not None:

@@ -168,7 +168,7 @@ def population_data(study: Study) -> dict[str, Any]:
         "up_axis",
         "side",
     ]
-    hidden = {"reason", "fault_place", "measurement_notes", "file", "front"}
+    hidden = {"reason", "fault_place", "measurement_notes", "file", "front", "removed"}
     others = [name for name in table if name not in {*ours, *hidden} and not is_identifying(table[name])]
     names = [name for name in (*ours, *others) if name in table and table[name].notna().any()]
     columns = [_column(name, table[name]) for name in names[: max(12, _MOST_CELLS // max(len(table), 1))]]

@@ -11,11 +11,12 @@ from morphotype.errors import InputError
 from morphotype.spaces.modes import PrincipalModes
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.study.cohort import Cohort, in_group, labelled
+from morphotype.study.correspondence import can_register, commonest_mesh
 from morphotype.study.describe import percentiles, relative, size_column
 from morphotype.study.descriptors import Descriptor
 from morphotype.study.morphs import make_morphs
 from morphotype.study.results import Fit, Result
-from morphotype.study.spaces import Embedding, MeasurementSpace, Space, choose_space, commonest_mesh, left_out_note
+from morphotype.study.spaces import Embedding, MeasurementSpace, Space, choose_space, left_out_note
 
 MOST_FITTED = 2500
 _SCREE_COUNTS, _SCREE_STARTS, _SCREE_ROWS = 7, 3, 600
@@ -27,7 +28,12 @@ def _space(cohort: Cohort, ids: list[str]) -> Space:
     wanted, is_table = cohort.settings.archetypes, cohort.settings.kind == "measurements"
     if is_table:
         default = "measurements"
-    elif wanted.method or not cohort.scans or len(commonest_mesh(cohort, ids)[1]) >= 0.9 * len(ids):
+    elif (
+        wanted.method
+        or not cohort.scans
+        or can_register(cohort)
+        or len(commonest_mesh(cohort, ids)[1]) >= 0.9 * len(ids)
+    ):
         default = "procrustes"
     else:
         is_meshes = all(

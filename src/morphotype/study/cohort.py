@@ -30,6 +30,7 @@ class Cohort:
     given : the user's columns, indexed by every id in the order of the input.
     problems : by id, why a subject cannot be read.
     pseudonyms : the key to them, if the ids were replaced.
+    may_register : whether templates are being fitted anyway, so that mean shapes can use them.
     sound : the ids that screening has left.
     corrections : by measurement, the slope and intercept that take scan values to tape values.
     """
@@ -42,6 +43,7 @@ class Cohort:
     scans: ScanStage | None = None
     coordinates: dict[str, np.ndarray] = field(default_factory=dict)
     pseudonyms: pd.DataFrame | None = None
+    may_register: bool = False
     sound: list[str] = field(default_factory=list)
     corrections: dict[str, tuple[float, float]] = field(default_factory=dict)
 

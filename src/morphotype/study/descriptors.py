@@ -1,20 +1,27 @@
 """What the per-scan stage can say about one scan. A descriptor's `repr` is part of its cache key."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from morphotype.errors import InputError, SettingsError
 from morphotype.geometry.body import USUAL_STATURE_MM, frame_body
+from morphotype.geometry.cleaning import Cleaned, clean
 from morphotype.geometry.evidence import surface_evidence
 from morphotype.geometry.foot import CROP_HEIGHT, USUAL_FOOT_LENGTH_MM, foot_length, frame_foot
-from morphotype.geometry.framing import frame_other, frame_outline
+from morphotype.geometry.framing import Frame, frame_other, frame_outline
 from morphotype.geometry.head import shoulder_height, with_blank_face, without_head
 from morphotype.geometry.measure.body import BODY_MEASUREMENTS, measure_body
 from morphotype.geometry.measure.foot import FOOT_MEASUREMENTS, measure_foot
 from morphotype.geometry.measure.tape import Measurements
 from morphotype.geometry.regions import name_place
+from morphotype.geometry.registration.fitting import register
+from morphotype.geometry.registration.template import Template, bundled_template
 from morphotype.geometry.relief import bending
 from morphotype.geometry.sampling import even_points, simplified
 from morphotype.geometry.scan import Scan
@@ -30,7 +37,12 @@ Record = dict[str, Any]
 MEASUREMENTS = {"body": BODY_MEASUREMENTS, "foot": FOOT_MEASUREMENTS}
 USUAL_SIZE = {"body": USUAL_STATURE_MM, "foot": USUAL_FOOT_LENGTH_MM, "other": 200.0, "outline": 200.0}
 
-_FRAMERS = {"body": frame_body, "foot": frame_foot, "other": frame_other, "outline": frame_outline}
+_FRAMERS: dict[str, Callable[..., Frame]] = {
+    "body": frame_body,
+    "foot": frame_foot,
+    "other": frame_other,
+    "outline": frame_outline,
+}
 _MOST_CORRESPONDING = 200_000  # denser scans are raw, and their vertices would fill the cache
 _PAPER_SIZE_CM = 170.0
 _PAPER_DENSITY = range(10_000, 16_001)  # scans with this many vertices can be used as they are
@@ -44,6 +56,7 @@ class Framing:
     part: str
     units: str | None
     up: str | None
+    template_landmarks: np.ndarray | None = field(default=None, repr=False, compare=False)
 
 
 class Prepared:
@@ -51,11 +64,14 @@ class Prepared:
 
     def __init__(self, source: Source, framing: Framing) -> None:
         self.original = Scan(*source.read())
+        cleaned = clean(self.original) if framing.part in ("auto", "body", "foot") else Cleaned(self.original, [], "")
         for self.part in ("body", "foot") if framing.part == "auto" else (framing.part,):
-            self.frame = _FRAMERS[self.part](self.original, framing.units, framing.up)
+            standing = {"floors": cleaned.planes} if cleaned.planes else {}
+            self.frame = _FRAMERS[self.part](cleaned.scan, framing.units, framing.up, **standing)
             if not self.frame.doubt:
                 break
-        self.scan = self.frame.apply(self.original)
+        self.scan, self.removed = self.frame.apply(cleaned.scan), cleaned.done
+        self.landmarks = None if source.landmarks is None else self.frame.apply(Scan(source.landmarks)).vertices
 
     @cached_property
     def profile(self) -> Profile:
@@ -70,7 +86,7 @@ class Prepared:
         """What the scan is divided by to leave its shape: stature, foot length, or else the longest extent."""
         if self.part == "foot":
             return foot_length(self.scan)
-        return float(self.scan.extent[2] if self.part == "body" else self.scan.extent.max())
+        return float(self.scan.bounds[1, 2] if self.part == "body" else self.scan.extent.max())
 
     @cached_property
     def shape(self) -> Scan:
@@ -126,8 +142,9 @@ class Overview:
             "points": len(scan.points),
             "triangles": len(scan.triangles),
             "part": prepared.part,
+            "removed": prepared.removed,
             "size": prepared.size,
-            "may_correspond": prepared.may_correspond,
+            "may_correspond": prepared.may_correspond and len(prepared.scan.vertices) == len(scan.vertices),
             "mesh": digest_arrays(np.sort(scan.triangles, axis=1), np.array(len(scan.vertices)))
             if len(scan.triangles) and prepared.may_correspond
             else "",
@@ -185,11 +202,9 @@ class Evidence:
         )
         maps = surface_evidence(prepared.shape, surface, prepared.part, prepared.size, profile)
         if prepared.may_correspond and scan.faces is not None:
-            # By the surface's winding, if welding has left the vertices as they were.
-            is_same = prepared.surface is not None and len(prepared.surface.scan.vertices) == len(scan.vertices)
-            maps["bending"] = bending(
-                scan.vertices, prepared.surface.scan.triangles if prepared.surface and is_same else scan.faces
-            )
+            is_unwelded = prepared.surface is not None and prepared.surface.scan.vertices is scan.vertices
+            wound = prepared.surface if prepared.surface and is_unwelded else outward_surface(scan, welding=False)
+            maps["bending"] = bending(scan.vertices, wound.scan.triangles)
             maps["bending"] *= scan.vertices[:, 2] <= prepared.shape.bounds[1, 2]  # what is cropped does not count
         return {name: values.astype(np.float32 if name == "centres" else np.float16) for name, values in maps.items()}
 
@@ -217,8 +232,8 @@ class CurrentField:
         current, scale = prepared.current, 1.0 if self.with_size else USUAL_SIZE[prepared.part] / prepared.size
         middle = np.average(current.centres, axis=0, weights=np.linalg.norm(current.vectors, axis=1))
         scaled = Current((current.centres - middle) * scale, current.vectors * scale ** (len(middle) - 1))
-        field = lattice_for(self.bandwidth).field(scaled)
-        return vars(field) | {"values": field.values.astype(np.float32)}
+        blurred = lattice_for(self.bandwidth).field(scaled)
+        return vars(blurred) | {"values": blurred.values.astype(np.float32)}
 
 
 @dataclass(frozen=True)
@@ -227,6 +242,55 @@ class Vertices:
 
     def __call__(self, prepared: Prepared) -> Record:
         return {"vertices": prepared.scan.vertices.astype(np.float32)} if prepared.may_correspond else {}
+
+
+@dataclass(frozen=True)
+class Registered:
+    """A template fitted to the scan: a bundled one by `name`, or the user's, whose name is then its content's hash."""
+
+    name: str
+    vertices: np.ndarray | None = field(default=None, repr=False, compare=False)
+    faces: np.ndarray | None = field(default=None, repr=False, compare=False)
+    landmarks: np.ndarray | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def from_file(cls, path: Path, framing: Framing) -> "Registered":
+        try:
+            prepared = Prepared(
+                Source("", "", path), Framing(framing.part, None, None) if framing.part != "other" else framing
+            )
+            if prepared.scan.faces is None or prepared.frame.doubt:
+                raise InputError(prepared.frame.doubt or "a template needs triangles")
+        except InputError as error:
+            raise SettingsError(f"{path}: cannot serve as the template: {error}") from error
+        # Only the winding may change: users rely on their template's vertex numbers.
+        vertices, faces = prepared.scan.vertices, outward_surface(prepared.scan, welding=False).scan.triangles
+        placed = framing.template_landmarks
+        landmarks = None if placed is None else KDTree(prepared.original.vertices).query(placed)[1]
+        return cls(digest_arrays(vertices, faces, landmarks), vertices, faces, landmarks)
+
+    def __call__(self, prepared: Prepared) -> Record:
+        if prepared.frame.doubt:
+            return {}
+        template = template_of(self, prepared.part)
+        if prepared.landmarks is not None and len(prepared.landmarks) != len(template.landmarks):
+            raise SettingsError(
+                f"the scans have {len(prepared.landmarks)} landmarks, and the template has {len(template.landmarks)}; "
+                "the bundled foot has five, and your own template takes those listed under the id `template`"
+            )
+        fitted = register(prepared.scan, template, prepared.landmarks)
+        return vars(fitted) | {"vertices": fitted.vertices.astype(np.float32)}
+
+
+@lru_cache(maxsize=3)
+def template_of(descriptor: Registered, part: str) -> Template:
+    if descriptor.vertices is None:
+        return bundled_template(descriptor.name)
+    return Template(
+        Scan(descriptor.vertices, descriptor.faces),
+        part,
+        np.empty(0, int) if descriptor.landmarks is None else descriptor.landmarks,
+    )
 
 
 @dataclass(frozen=True)

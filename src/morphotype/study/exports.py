@@ -6,13 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from morphotype.geometry.head import with_blank_face
+from morphotype.geometry.scan import Scan
+from morphotype.geometry.trunk import body_profile
 from morphotype.io.landmarks.files import write_landmarks
 from morphotype.io.meshes import write_ply
 from morphotype.io.sources import Source
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.study.cohort import Cohort
-from morphotype.study.descriptors import Framing, Prepared
-from morphotype.study.results import Study
+from morphotype.study.descriptors import Framing, Prepared, template_of
+from morphotype.study.results import Result, Study
 
 HIDDEN_NOTE = "No scan is drawn or exported, because a face could be anywhere on it. To allow that, give --keep-faces."
 
@@ -33,6 +36,8 @@ def write_models(study: Study, cohort: Cohort, folder: Path) -> None:
         elif cohort.coordinates:
             points = cohort.coordinates[model] if isinstance(model, str) else model["vertices"]
             write_landmarks(f"{path}.mrk.json", points[None], [stem])
+    if "register" in study.results:
+        _write_registered(study.results["register"], cohort, folder / "registered")
     if cohort.coordinates and cohort.sound:
         space = TangentCoordinates()
         aligned = space.inverse_transform(
@@ -43,6 +48,17 @@ def write_models(study: Study, cohort: Cohort, folder: Path) -> None:
         write_landmarks(
             folder / "models" / "mean.mrk.json", space.mean_shape_[None] * space.centroid_sizes_.mean(), ["mean"]
         )
+
+
+def _write_registered(result: Result, cohort: Cohort, folder: Path) -> None:
+    ids, descriptor = list(result.columns["id"]), result.details["registered"]
+    faces = template_of(descriptor, cohort.stage.framing.part).scan.faces
+    for stem, record in zip(file_stems(ids), cohort.stage.records(ids, descriptor), strict=True):
+        scan = Scan(record["vertices"], faces)
+        if cohort.settings.part == "body" and not cohort.settings.keep_faces:
+            scan = with_blank_face(scan, body_profile(scan))
+        if cohort.settings.part != "other" or cohort.settings.keep_faces:
+            write_ply(folder / f"{stem}.ply", scan.vertices, scan.faces)
 
 
 def _prepared_mean(cohort: Cohort, model: dict) -> Prepared:

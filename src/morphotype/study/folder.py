@@ -23,7 +23,8 @@ from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.spaces.topology.estimators import PersistenceSilhouettes, WassersteinDistances
 from morphotype.study.archive import load_tree, save_tree
 from morphotype.study.cohort import Cohort
-from morphotype.study.descriptors import Topology
+from morphotype.study.correspondence import Correspondence
+from morphotype.study.descriptors import Registered, Topology
 from morphotype.study.exports import write_models
 from morphotype.study.results import Fit, Result, Study
 from morphotype.study.spaces import CurrentsSpace, MeasurementSpace, ProcrustesSpace, TopologySpace
@@ -33,7 +34,17 @@ FORMAT_VERSION = 1
 _STORED_CLASSES = {
     stored.__name__: stored
     for stored in (
-        *(Fit, Result, Topology, TopologySpace, CurrentsSpace, ProcrustesSpace, MeasurementSpace),
+        *(
+            Fit,
+            Result,
+            Correspondence,
+            Registered,
+            Topology,
+            TopologySpace,
+            CurrentsSpace,
+            ProcrustesSpace,
+            MeasurementSpace,
+        ),
         *(PersistenceSilhouettes, WassersteinDistances, CurrentsEmbedding, TangentCoordinates, MeasurementFeatures),
         *(ExcessScreen, ResidualScreen, PrincipalModes, LateSingletons, Morphotypes, GradedChart, Boxes, Archetypoids),
     )
@@ -49,7 +60,7 @@ _OUR_NAMES = (
         "tables.xlsx",
         "pseudonyms.csv",
     ),
-    *("aligned.csv", "aligned.tps", "aligned.mrk.json", "models", "state", "cache"),
+    *("aligned.csv", "aligned.tps", "aligned.mrk.json", "models", "registered", "state", "cache"),
 )
 _MARKER_TEXT = "The folder above is a morphotype study. This cache holds personal data, and may be deleted.\n"
 
@@ -91,7 +102,7 @@ def save(study: Study, cohort: Cohort, report: str, folder: Path) -> None:
     earlier_files = (_header(folder) or {}).get("files", [])
     with TemporaryDirectory(dir=folder / "cache") as temporary:
         staging = Path(temporary)
-        for name in ("models", "state"):
+        for name in ("models", "registered", "state"):
             (staging / name).mkdir()
         state = f"state/{uuid.uuid4().hex}.npz"
         save_tree(
@@ -109,7 +120,8 @@ def save(study: Study, cohort: Cohort, report: str, folder: Path) -> None:
         header = {
             "format": "morphotype study",
             "format_version": FORMAT_VERSION,
-            "settings": study.settings | {name: result.settings[name] for name, result in study.results.items()},
+            "settings": study.settings
+            | {name: result.settings.get(name, {}) for name, result in study.results.items()},
             "versions": study.versions,
             "summary": study.counts | {f"{stem}_rows": len(table) for stem, table in study.tables.items()},
             "notes": study.notes,

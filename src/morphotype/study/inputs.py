@@ -3,13 +3,14 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from morphotype.errors import NothingUsableError, SettingsError
+from morphotype.errors import InputError, NothingUsableError, SettingsError
 from morphotype.geometry.scan import Scan
 from morphotype.io.landmarks.arrays import names_coordinates
 from morphotype.io.landmarks.files import holds_landmarks, landmark_files, read_landmarks
@@ -20,7 +21,7 @@ from morphotype.study.cohort import MOST_LANDMARKS, Cohort
 from morphotype.study.descriptors import Framing, Overview
 from morphotype.study.settings import Settings
 from morphotype.study.stage import Progress, ScanStage, silent
-from morphotype.study.subjects import given_columns, listed
+from morphotype.study.subjects import given_columns, listed, match_ids
 
 PathLike = str | os.PathLike[str]
 Inputs: TypeAlias = PathLike | Iterable[PathLike] | Mapping[str, Scan] | pd.DataFrame
@@ -73,10 +74,34 @@ def open_cohort(inputs: Inputs, settings: Settings, cache: Path, progress: Progr
     columns = pd.DataFrame([source.columns for source in sources], index=[source.id for source in sources])
     given, notes = given_columns(columns, settings.subjects)
     part = "outline" if kind == "outlines" else settings.part or _commonest_part(sources, settings, cache)
-    stage = ScanStage(sources, Framing(part, settings.units, settings.up), cache, settings.jobs, progress)
+    placed = _placed_landmarks(settings.registration.landmarks, list(given.index), notes)
+    sources = [replace(source, landmarks=placed.get(source.id)) for source in sources]
+    stage = ScanStage(
+        sources, Framing(part, settings.units, settings.up, placed.get("template")), cache, settings.jobs, progress
+    )
     return Cohort(
         _with(settings, kind, "other" if part == "outline" else part), given, progress, stage.problems, notes, stage
     )
+
+
+def _placed_landmarks(path: Path | None, ids: list[str], notes: list[str]) -> dict[str, np.ndarray]:
+    """By the id of a scan, or `template`."""
+    if path is None:
+        return {}
+    try:
+        landmarks = read_landmarks(path)
+    except InputError as error:
+        raise SettingsError(str(error)) from error
+    rows = (
+        {ids[0]: 0} if len(ids) == len(landmarks.ids) == 1 else match_ids([*ids, "template"], pd.Series(landmarks.ids))
+    )
+    if not rows or landmarks.coordinates.shape[2] != 3:
+        raise SettingsError(f"{path}: needs 3D landmarks under the ids of the scans, such as {ids[0]!r}")
+    if lacking := [subject for subject in ids if subject not in rows]:
+        notes.append(
+            f"Scans fitted without landmarks, since {path.name} has no whole set for them ({len(lacking)}): {listed(lacking)}."
+        )
+    return {subject: landmarks.coordinates[row] for subject, row in rows.items()}
 
 
 def _with(settings: Settings, kind: str, part: str) -> Settings:

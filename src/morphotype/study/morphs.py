@@ -32,7 +32,7 @@ def make_morphs(
         :, : space.estimator.mean_shape_.size
     ]
     shapes = space.estimator.inverse_transform(tangent) * space.estimator.centroid_sizes_.mean()
-    faces = cohort.scans.faces_of(subject) if cohort.scans else None
+    faces = space.correspondence.faces(cohort, subject)
     if space.counted is not None and shapes.shape[2] == 3:
         faces = Scan(np.zeros((len(space.counted), 3)), faces).keeping(space.counted).faces
         shapes[..., 2] -= shapes[0, :, 2].min()

@@ -2,15 +2,17 @@
 
 from collections.abc import Collection
 from importlib.metadata import version
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
 
-from morphotype.io.sources import digest_arrays
-from morphotype.study import archetypes, measure, screen, sizes, types
+from morphotype.io.sources import Source, digest_arrays
+from morphotype.study import archetypes, measure, register, screen, sizes, types
 from morphotype.study.cohort import Cohort, hashed
 from morphotype.study.descriptors import Descriptor, Overview, Vertices
 from morphotype.study.results import Result, Study
+from morphotype.study.settings import FILE_SETTINGS
 from morphotype.study.stage import ScanFailedError
 from morphotype.study.subjects import listed
 from morphotype.study.table import subjects_table
@@ -20,6 +22,7 @@ from morphotype.study.table import subjects_table
 QUESTIONS: dict[str, ModuleType] = {
     "screen": screen,
     "measure": measure,
+    "register": register,
     "types": types,
     "sizes": sizes,
     "archetypes": archetypes,
@@ -30,13 +33,14 @@ _PACKAGES = ("morphotype", "numpy", "scipy", "scikit-learn", "numba", "pandas", 
 
 
 def applicable_questions(cohort: Cohort) -> list[str]:
-    """All, but no sizes for what has no measurements."""
+    """No sizes for what has no measurements. Scans are registered where a question needs it, but written only if asked."""
     has_keys = cohort.settings.part != "other" or cohort.settings.sizes.keys
-    return [name for name in QUESTIONS if name != "sizes" or has_keys]
+    return [name for name in QUESTIONS if name != "register" and (name != "sizes" or has_keys)]
 
 
 def make_study(cohort: Cohort, asked: Collection[str], earlier: Study | None) -> Study:
     questions = [QUESTIONS[name] for name in QUESTIONS if name in {*ALWAYS, *asked}]
+    cohort.may_register = bool({"register", "archetypes"} & set(asked))
     cohort.key([])  # a wrong column is refused before the long part
     for question in questions:
         question.user_columns(cohort)
@@ -65,8 +69,9 @@ def make_study(cohort: Cohort, asked: Collection[str], earlier: Study | None) ->
 
 def _dump(cohort: Cohort, *names: str) -> dict:
     dumped = cohort.settings.model_dump(mode="json", include=set(names) or None)
-    if chart := dumped.get("sizes", {}).get("chart") and cohort.settings.sizes.chart:
-        dumped["sizes"]["chart"] = chart.name  # no path of this machine goes into a study
+    for section, name in FILE_SETTINGS:  # no path of this machine goes into a study
+        if dumped.get(section, {}).get(name):
+            dumped[section][name] = Path(dumped[section][name]).name
     return dumped
 
 
@@ -75,16 +80,19 @@ def _answer(cohort: Cohort, asked: Collection[str], earlier: dict[str, Result]) 
     results, notes = {}, []
     cohort.sound, cohort.corrections = cohort.readable, {}
     for name, question in QUESTIONS.items():
-        ids = cohort.readable if name in ALWAYS else cohort.sound
+        ids = cohort.readable if name in (*ALWAYS, "register") else cohort.sound
         key, kept = cohort.key(cohort.sound), earlier.get(name)
-        if name in ALWAYS:
+        if ids is not cohort.sound:
             key += cohort.key(ids)
         if kept and kept.inputs_key != key:
             kept = None
         # What is always answered follows its own settings, unless it was neither asked for nor given any.
         if name in asked or (name in ALWAYS and (not kept or question.is_instructed(cohort))):
-            own = _dump(cohort, name, "topology", "currents", "seed")
+            own = _dump(cohort, name, "topology", "currents", "registration", "seed")
+            own["registers"] = cohort.may_register and name == "types"
             own["columns"] = digest_arrays(hashed(question.user_columns(cohort).loc[ids]))
+            if template := cohort.settings.registration.template:
+                own["template"] = Source("", "", template).digest()
             if not kept or kept.settings != own:
                 kept = question.fit(cohort, ids)
                 kept.inputs_key, kept.settings = key, own

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from morphotype.errors import SettingsError
 
 _COUNTED = ("types", "sizes", "archetypes")  # sections that may be given as their count alone
+FILE_SETTINGS = (("sizes", "chart"), ("registration", "template"), ("registration", "landmarks"))
 _UNIT_NAMES = {"inch": "in", "inches": "in"}
 
 
@@ -46,6 +47,11 @@ class SpaceChoice(Section):
 class ScreenSettings(SpaceChoice):
     method: Literal["homology"] | None = None
     known_faults: str | None = None
+
+
+class RegistrationSettings(Section):
+    template: Path | None = None
+    landmarks: Path | None = None
 
 
 class MeasureSettings(Section):
@@ -98,11 +104,17 @@ class Settings(Section):
     pseudonyms: bool = False
     topology: TopologySettings = TopologySettings()
     currents: CurrentsSettings = CurrentsSettings()
+    registration: RegistrationSettings = RegistrationSettings()
     screen: ScreenSettings = ScreenSettings()
     measure: MeasureSettings = MeasureSettings()
     types: TypesSettings = TypesSettings()
     sizes: SizesSettings = SizesSettings()
     archetypes: ArchetypesSettings = ArchetypesSettings()
+
+    @property
+    def files(self) -> list[Path]:
+        named = (self.subjects, *(getattr(getattr(self, section), name) for section, name in FILE_SETTINGS))
+        return [path for path in named if isinstance(path, Path)]
 
     @field_validator("up", mode="before")
     @classmethod
@@ -150,10 +162,10 @@ def _read_config(path: Path) -> dict[str, Any]:
         settings = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise SettingsError(f"{path}: cannot be read as a TOML file ({error}); correct it") from error
-    if isinstance(settings.get("subjects"), str):
-        settings["subjects"] = path.parent / settings["subjects"]
-    if isinstance(sizes := settings.get("sizes"), dict) and isinstance(sizes.get("chart"), str):
-        sizes["chart"] = path.parent / sizes["chart"]
+    for section, name in (("", "subjects"), *FILE_SETTINGS):  # paths are relative to the file
+        holder = settings.get(section) if section else settings
+        if isinstance(holder, dict) and isinstance(holder.get(name), str):
+            holder[name] = path.parent / holder[name]
     return settings
 
 

@@ -10,6 +10,7 @@ from morphotype.io.charts import read_chart
 from morphotype.io.columns import our_name
 from morphotype.study import shape_sizes
 from morphotype.study.cohort import Cohort, in_group
+from morphotype.study.correspondence import CHILD_STATURE_MM
 from morphotype.study.describe import size_rows
 from morphotype.study.descriptors import Descriptor, Tapes
 from morphotype.study.results import Fit, Result
@@ -22,7 +23,6 @@ PRESETS = {
     "children": {"stature_mm": 30.0, "waist_girth_mm": 40.0},
     "footwear": {"foot_length_mm": 2.5, "ball_width_mm": 5.0},
 }
-CHILD_STATURE_MM = 1450  # a group whose median is under this is one of children
 _FEWEST = 10
 _MOST_MODELS, _MOST_DRAWN = 40, 8
 

@@ -19,7 +19,8 @@ from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.spaces.topology.estimators import PersistenceSilhouettes, WassersteinDistances
 from morphotype.study.cohort import Cohort
-from morphotype.study.descriptors import USUAL_SIZE, CurrentField, Descriptor, Spread, Tapes, Topology, Vertices
+from morphotype.study.correspondence import Correspondence
+from morphotype.study.descriptors import USUAL_SIZE, CurrentField, Descriptor, Spread, Tapes, Topology
 from morphotype.study.settings import Settings, SpaceChoice
 from morphotype.study.subjects import listed
 
@@ -182,33 +183,25 @@ class CurrentsSpace(Space):
 
 @dataclass
 class ProcrustesSpace(Space):
-    """`mesh` names what the scans share, and `counted` [v] marks the vertices that take part."""
+    """`counted` [v] marks the vertices that take part."""
 
-    mesh: str = ""
+    correspondence: Correspondence = field(default_factory=lambda: Correspondence(""))
     counted: np.ndarray | None = None
     name = "procrustes"
 
     def settle(self, cohort: Cohort, ids: list[str]) -> None:
         self.estimator = TangentCoordinates()
-        self.mesh, members = commonest_mesh(cohort, ids)
-        if cohort.scans and members:
-            vertices = cohort.scans.records(members, Vertices(), "Collecting vertices")
-            self.counted = Scan(vertices[0]["vertices"], cohort.scans.faces_of(members[0])).is_used
+        self.correspondence = Correspondence.among(cohort, cohort.sound, may_register=True)
+        if cohort.scans and (points := self.correspondence.points(cohort, ids)[0]):
+            first = next(iter(points))
+            self.counted = Scan(points[first], self.correspondence.faces(cohort, first)).is_used
             if cohort.settings.part == "foot":
-                sizes = [overview["size"] for overview in cohort.overviews(members).values()]
-                heights = np.mean(
-                    [each["vertices"][:, 2] / size for each, size in zip(vertices, sizes, strict=True)], axis=0
-                )
+                sizes = cohort.overviews(ids)
+                heights = np.mean([each[:, 2] / sizes[subject]["size"] for subject, each in points.items()], axis=0)
                 self.counted = self.counted & (heights <= CROP_HEIGHT)
 
     def gather(self, cohort: Cohort, ids: list[str]) -> Gathered:
-        members = [subject for subject, mesh in shared_meshes(cohort, ids).items() if mesh and mesh == self.mesh]
-        if cohort.scans:
-            records = cohort.scans.records(members, Vertices(), "Collecting vertices")
-            data = {subject: record["vertices"] for subject, record in zip(members, records, strict=True)}
-        else:
-            data = {subject: cohort.coordinates[subject] for subject in members}
-        return data, {subject: "its points do not correspond to the others'" for subject in ids if subject not in data}
+        return self.correspondence.points(cohort, ids)
 
     def features(self, data: list[Any], fit: bool) -> np.ndarray:
         coordinates = np.array(data if self.counted is None else [points[self.counted] for points in data])
@@ -256,22 +249,6 @@ def sample_of(ids: list[str], most: int, seed: int) -> tuple[list[str], list[str
     """At most `most` at random, and the rest."""
     is_drawn = np.random.default_rng(seed).permutation(len(ids)) < most
     return list(compress(ids, is_drawn)), list(compress(ids, ~is_drawn))
-
-
-def shared_meshes(cohort: Cohort, ids: list[str]) -> dict[str, str]:
-    """Subjects correspond if this is equal and not empty: their faces as read, their archive, or their landmarks' shape."""
-    if not cohort.scans:
-        return {subject: str(cohort.coordinates[subject].shape) if cohort.coordinates else "" for subject in ids}
-    return {
-        subject: each["mesh"] or (cohort.scans.sources[subject].archive if each["may_correspond"] else "")
-        for subject, each in cohort.overviews(ids).items()
-    }
-
-
-def commonest_mesh(cohort: Cohort, ids: list[str]) -> tuple[str, list[str]]:
-    meshes = shared_meshes(cohort, ids)
-    mesh = next((name for name, _ in Counter(filter(None, meshes.values())).most_common(1)), "")
-    return mesh, [subject for subject in ids if mesh and meshes[subject] == mesh]
 
 
 def topology_space(settings: Settings, region: str, summary: str, is_paper: bool) -> TopologySpace:

@@ -9,7 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from morphotype.errors import InputError, SettingsError
-from morphotype.io.sources import Source
+from morphotype.io.sources import Source, digest_arrays
 from morphotype.study.archive import load_tree, save_tree
 from morphotype.study.descriptors import Descriptor, Faces, Framing, Prepared, Record
 
@@ -43,7 +43,7 @@ class ScanStage:
         self.framing, self.cache, self.jobs, self.progress = framing, cache, effective_n_jobs(jobs), progress
         digests = Parallel(self.jobs, prefer="threads", batch_size=32)(delayed(source.digest)() for source in sources)
         self.keys = {
-            source.id: fingerprint(CACHE_VERSION, framing, digest or source.id)
+            source.id: fingerprint(CACHE_VERSION, framing, digest or source.id, digest_arrays(source.landmarks))
             for source, digest in zip(sources, digests, strict=True)
         }
         self.problems: dict[str, str] = {}

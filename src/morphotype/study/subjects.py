@@ -24,12 +24,12 @@ def given_columns(columns: pd.DataFrame, subjects: Path | pd.DataFrame | None) -
         return columns, []
     name = "the subjects table" if isinstance(subjects, pd.DataFrame) else subjects.name
     table = _load(subjects)
-    id_column = find_id_column(table.columns) or max(table.columns, key=lambda c: len(_match(ids, table[c])))
+    id_column = find_id_column(table.columns) or max(table.columns, key=lambda c: len(match_ids(ids, table[c])))
     table = table[table[id_column].notna()].drop_duplicates().reset_index(drop=True)
     row_ids = table.pop(id_column)
     if (repeated := row_ids.astype(str).str.casefold().duplicated()).any():
         raise SettingsError(f"{name}: the id {row_ids[repeated].iloc[0]!r} has more than one row; keep one")
-    rows = _match(ids, row_ids)
+    rows = match_ids(ids, row_ids)
     if not rows:
         raise SettingsError(
             f"{name}: no value in column {id_column!r} is the id of a scan, such as {ids[0]!r}; "
@@ -98,7 +98,7 @@ def _load(subjects: Path | pd.DataFrame) -> pd.DataFrame:
         raise SettingsError(str(error)) from error
 
 
-def _match(ids: Sequence[str], row_ids: pd.Series) -> dict[str, int]:
+def match_ids(ids: Sequence[str], row_ids: pd.Series) -> dict[str, int]:
     """Each scan's row. Looser spellings count only where they leave no doubt."""
 
     def bare(text: str) -> str:

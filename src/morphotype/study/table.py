@@ -11,7 +11,7 @@ from morphotype.study.results import Result
 
 _OUR_COLUMNS = re.compile(
     r"id|status|reason|fault_place|fault_score|unusual|group|morphotype|ffit_shape|ffit_margin_mm|size_label|size_cluster|size_runner_up"
-    r"|archetype(_\d+)?|measurement_notes|assignment_notes|file|unit|unit_source|up_axis|front|side|points|triangles",
+    r"|archetype(_\d+)?|measurement_notes|assignment_notes|file|unit|unit_source|up_axis|front|side|removed|residual_(mean|rms|max)_mm|poor_fit|points|triangles",
     re.IGNORECASE,
 )
 
@@ -58,13 +58,18 @@ def _framing(cohort: Cohort) -> pd.DataFrame:
     if not cohort.scans:
         return pd.DataFrame(index=cohort.given.index)
     overviews = cohort.overviews(cohort.readable)
-    names = ["unit", "unit_source", "up", "front", "side", "points", "triangles"]
+    names = ["unit", "unit_source", "up", "front", "side", "removed", "points", "triangles"]
     table = pd.DataFrame(list(overviews.values()), list(overviews), names).rename(columns={"up": "up_axis"})
     table["up_axis"] = [
         axis[::-1].upper() for axis in table["up_axis"]
     ]  # `Z+`, since spreadsheets take +z for a formula
     table["front"] = [f"({' '.join(f'{value:.2f}' for value in np.round(front, 2) + 0.0)})" for front in table["front"]]
-    unused = {"foot": [], "body": ["side"], "other": ["side"], "outline": ["side", "front", "up_axis", "triangles"]}
+    unused = {
+        "foot": [],
+        "body": ["side"],
+        "other": ["side", "removed"],
+        "outline": ["side", "removed", "front", "up_axis", "triangles"],
+    }
     table = table.drop(columns=unused[cohort.scans.framing.part]).reindex(cohort.given.index)
     table.insert(0, "file", [source.name for source in cohort.scans.sources.values()])
     return table

@@ -12,15 +12,15 @@ from morphotype.errors import InputError, SettingsError
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.spaces.procrustes.tangent import procrustes_mean
 from morphotype.study.cohort import Cohort, in_group, labelled
+from morphotype.study.correspondence import CHILD_STATURE_MM, Correspondence
 from morphotype.study.describe import build, describe_types
-from morphotype.study.descriptors import Descriptor, Vertices
+from morphotype.study.descriptors import Descriptor
 from morphotype.study.results import Fit, Result
 from morphotype.study.spaces import (
     MeasurementSpace,
     Space,
     TopologySpace,
     choose_space,
-    commonest_mesh,
     left_out_note,
     sample_of,
     topology_space,
@@ -29,7 +29,6 @@ from morphotype.study.subjects import labels_of, listed
 
 MOST_FITTED = 3500  # all pairs are compared; the others are then placed
 _FFIT_GIRTHS = ["chest_girth_mm", "waist_girth_mm", "high_hip_girth_mm", "hip_girth_mm"]
-_ADULT_STATURE_MM = 1450
 
 
 def _space(cohort: Cohort) -> Space:
@@ -89,9 +88,7 @@ def fit(cohort: Cohort, ids: list[str]) -> Result:
 def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -> tuple[pd.Series, pd.DataFrame]:
     settings, wanted, space = cohort.settings, cohort.settings.types, _space(cohort)
     fitted, rest = sample_of(members, MOST_FITTED, settings.seed)
-    embedding = space.embed(
-        cohort, fitted, fit=True, fewest=2 * (wanted.count or SUBJECTS_PER_TYPE)
-    )
+    embedding = space.embed(cohort, fitted, fit=True, fewest=2 * (wanted.count or SUBJECTS_PER_TYPE))
     model = Morphotypes(wanted.count, _method(wanted.method, space), space.metric, random_state=settings.seed)
     if wanted.method == "currents":
         model.indices = ("silhouette",)
@@ -109,9 +106,10 @@ def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -
     medoids = [embedding.ids[row] for row in model.medoids_]
     result.fits.append(Fit(group, embedding.ids, space, model, {"names": names}))
     result.portraits |= cohort.portraits(medoids, space.descriptor if isinstance(space, TopologySpace) else None)
+    correspondence = Correspondence.among(cohort, cohort.sound, cohort.may_register or space.name == "procrustes")
     for label, (name, medoid) in enumerate(zip(names, medoids, strict=True)):
         result.models[f"type-{name}"] = medoid
-        if mean := mean_shape(cohort, list(labels.index[labels == label])):
+        if mean := mean_shape(cohort, correspondence, list(labels.index[labels == label])):
             result.models[f"type-{name}-mean"] = mean
 
     weights = cohort.weights[labels.index].groupby(labels).sum()
@@ -135,16 +133,15 @@ def _method(asked: str | None, space: Space) -> str:
     return "ward" if space.name == "topology" else "kmeans"
 
 
-def mean_shape(cohort: Cohort, ids: list[str]) -> dict[str, Any] | None:
+def mean_shape(cohort: Cohort, correspondence: Correspondence, ids: list[str]) -> dict[str, Any] | None:
     """The mean `vertices` and `faces` of those subjects that correspond, at their mean size, if most do."""
-    members = commonest_mesh(cohort, ids)[1]
-    if 2 * len(members) <= len(ids):
+    points = correspondence.points(cohort, ids)[0]
+    if 2 * len(points) <= len(ids):
         return None
     if cohort.scans:  # framed scans are aligned already, and stay upright
-        records = cohort.scans.records(members, Vertices(), "Collecting vertices")
-        total = sum((record["vertices"] for record in records), np.zeros(records[0]["vertices"].shape))
-        return {"vertices": (total / len(members)).astype(np.float32), "faces": cohort.scans.faces_of(members[0])}
-    coordinates = np.array([cohort.coordinates[subject] for subject in members])
+        mean = sum(each.astype(np.float64) for each in points.values()) / len(points)
+        return {"vertices": np.asarray(mean, np.float32), "faces": correspondence.faces(cohort, next(iter(points)))}
+    coordinates = np.array(list(points.values()))
     return {"vertices": procrustes_mean(coordinates) * centroid_size(coordinates).mean(), "faces": None}
 
 
@@ -152,7 +149,7 @@ def ffit_columns(cohort: Cohort, ids: list[str]) -> pd.DataFrame:
     """For adult women with the four girths."""
     women = cohort.measurements(list(cohort.sexes[ids].index[cohort.sexes[ids] == "female"]))
     if not set(_FFIT_GIRTHS) <= set(women) or (
-        "stature_mm" in women and not women["stature_mm"].median() > _ADULT_STATURE_MM
+        "stature_mm" in women and not women["stature_mm"].median() > CHILD_STATURE_MM
     ):
         return pd.DataFrame()
     girths = women[_FFIT_GIRTHS].dropna()

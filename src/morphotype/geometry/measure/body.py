@@ -47,7 +47,7 @@ _JOINED = 0.55  # legs count as joined where the depth between them is this shar
 
 def measure_body(body: Scan, profile: Profile | None = None, surface: Surface | None = None) -> Measurements:
     """All of `BODY_MEASUREMENTS`, from a mesh or a cloud in mm. Pass `profile` and `surface` if they are at hand."""
-    b = _Body(body, profile or body_profile(body))
+    b = Body(body, profile or body_profile(body))
     takers = (
         lambda: Tape.height_of(np.array([0, 0, b.stature])),
         lambda: b.neck,
@@ -89,7 +89,7 @@ def _levels(low: float, high: float) -> np.ndarray:
     return np.arange(round(low * LEVELS), round(high * LEVELS) + 1)
 
 
-class _Body:
+class Body:
     """Landmarks, found as they are needed. Levels are fractions of stature."""
 
     def __init__(self, scan: Scan, profile: Profile) -> None:
@@ -101,8 +101,16 @@ class _Body:
         below, above = profile.sides[int(level * LEVELS) :][:2]
         share = level * LEVELS % 1
         sides = above if np.isinf(below).any() else (1 - share) * below + share * above
-        segments = cut_sections(self.scan, height, 1.0, 1, profile.spacing)[0]
-        return loop_around(segments, np.array([0, 0, height]), np.eye(3)[:2], tuple(sides), slack=profile.spacing)
+        origin, spacing = np.array([0, 0, height]), profile.spacing
+        segments = cut_sections(self.scan, height, 1.0, 1, spacing)[0]
+        tape = loop_around(segments, origin, np.eye(3)[:2], tuple(sides), slack=spacing)
+        if not spacing:
+            return tape
+        # A thick slab of a cloud shows whether the section is closed, but on a slope it gives too large a girth. It is
+        # kept only where the arms are cut off, since the loop has corners there that few points would miss.
+        corners = segments[(abs(segments[:, :1] - sides) < 0.7 * spacing).any(axis=1)]
+        thin = np.vstack([cut_sections(self.scan, height, 1.0, 1, 0.45 * spacing)[0], corners])
+        return loop_around(thin, origin, np.eye(3)[:2], tuple(sides), bridge=np.pi, slack=spacing)
 
     def around_leg(self, level: int) -> Tape:
         sections = self.profile.sections

@@ -65,7 +65,9 @@ class CurrentsEmbedding(TransformerMixin, BaseEstimator):
         # A closed shape that is small against λ all but cancels itself, which takes more digits still.
         extents = [np.ptp(shape.bounds, axis=0).max() for shape in shapes if isinstance(shape, Current)]
         lattice = lattice_for(self.bandwidth_, self.tolerance)
-        lattice = Lattice(self.bandwidth_, max(lattice.accuracy * min([1, *(np.array(extents) / self.bandwidth_ / 2)]) ** 3, 1e-14))
+        lattice = Lattice(
+            self.bandwidth_, max(lattice.accuracy * min([1, *(np.array(extents) / self.bandwidth_ / 2)]) ** 3, 1e-14)
+        )
         self.accuracy_ = lattice.accuracy
         corners = np.concatenate([shape.bounds for shape in shapes])
         margin = _MARGIN * np.ptp(corners, axis=0)
