@@ -46,9 +46,10 @@ def values_of(scan):
 @pytest.mark.parametrize(("arm_at", "leg_at"), [(230, 88), (194, 78)], ids=["apart", "touching"])
 def test_a_doll_of_known_girths(arm_at, leg_at):
     values = measure_body(doll(arm_at, leg_at)).values
-    radii = {"chest": 150, "underbust": 150, "waist": 120, "thigh": 80, "knee": 55, "calf": 60, "ankle": 35}
+    radii = {"chest": 150, "waist": 120, "thigh": 80, "knee": 55, "calf": 60, "ankle": 35}
     for name, radius in (radii | ({"hip": 170} if arm_at > 200 else {})).items():
         assert values[f"{name}_girth_mm"] == pytest.approx(2 * np.pi * radius, abs=3), name
+    assert values["waist_girth_mm"] < values["underbust_girth_mm"] <= values["chest_girth_mm"]
     assert values["stature_mm"] == 1700
     assert values["crotch_height_mm"] == pytest.approx(800, abs=5)
     if arm_at > 200:

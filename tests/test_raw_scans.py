@@ -63,9 +63,10 @@ def test_every_real_body_file_gets_numbers_or_a_reason(shared, tmp_path):
         "kinect_single_view",
         "mesh050",
         "mesh069",
+        "sfm_with_floor",
     }
     assert "unit is unknown" in subjects["measurement_notes"]["phone_sfm_050"]
-    assert "floor" in subjects["removed"]["sfm_with_floor"]
+    assert "floor too rough" in subjects["reason"]["sfm_with_floor"]
 
 
 @pytest.mark.parametrize("name", ["foot3d_0044.obj", "geomagic_LF.ply", "boa_appm1s_105.stl"])

@@ -11,7 +11,7 @@ from morphotype.io.tables import write_csv
 from morphotype.report.page import render_report
 from morphotype.study.archive import replacing
 from morphotype.study.exports import HIDDEN_NOTE
-from morphotype.study.folder import claim, load, save
+from morphotype.study.folder import claimed, load, save
 from morphotype.study.inputs import Inputs, PathLike, input_paths, open_cohort
 from morphotype.study.pipeline import QUESTIONS, applicable_questions, make_study
 from morphotype.study.pseudonyms import use_pseudonyms
@@ -53,16 +53,16 @@ def run(
     if unknown := sorted(set(questions or ()) - set(QUESTIONS)):
         raise SettingsError(f"there is no question {unknown[0]!r}; choose from {', '.join(QUESTIONS)}")
     folder, paths = Path(out), input_paths(inputs)
-    earlier = claim(folder, [*paths, *input_paths(checked.files)])
-    cohort = open_cohort(paths or inputs, checked, folder / "cache", progress)
-    if checked.pseudonyms:
-        cohort.pseudonyms = use_pseudonyms(cohort)
-    study = make_study(cohort, applicable_questions(cohort) if questions is None else questions, earlier)
-    if cohort.settings.kind == "scans" and cohort.settings.part == "other" and not checked.keep_faces:
-        study.input_notes.append(HIDDEN_NOTE)
-    is_usable = study.counts["ok"] > 0
-    if is_usable or earlier is None or not earlier.counts["ok"]:
-        save(study, cohort, render_report(study, note), folder)
+    with claimed(folder, [*paths, *input_paths(checked.files)]) as earlier:
+        cohort = open_cohort(paths or inputs, checked, folder / "cache", progress)
+        if checked.pseudonyms:
+            cohort.pseudonyms = use_pseudonyms(cohort)
+        study = make_study(cohort, applicable_questions(cohort) if questions is None else questions, earlier)
+        if cohort.settings.kind == "scans" and cohort.settings.part == "other" and not checked.keep_faces:
+            study.input_notes.append(HIDDEN_NOTE)
+        is_usable = study.counts["ok"] > 0
+        if is_usable or earlier is None or not earlier.counts["ok"]:
+            save(study, cohort, render_report(study, note), folder)
     if not is_usable:
         first, counts = study.subjects.iloc[0], study.counts
         raise NothingUsableError(

@@ -1,5 +1,6 @@
 """The command: arguments, progress and exit codes. Heavy imports wait until a command runs."""
 
+import errno
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -71,6 +72,8 @@ def _shared_options(
     pseudonyms: Annotated[bool | None, Option("--pseudonyms", help="Replace ids; the key is pseudonyms.csv.")] = None,
     seed: Annotated[int | None, _option("Seed of the random starts.", "N")] = None,
     jobs: Jobs = None,
+    timeout: Annotated[float | None, _option("Give up on a scan after this long; 600.", "SECONDS")] = None,
+    scheduler: Annotated[str | None, _option("Describe the scans on this Dask cluster.", "ADDRESS")] = None,
     config: Annotated[Path | None, _option("A TOML file of settings.", "FILE")] = None,
 ) -> None:
     """Only the signature is used."""
@@ -282,7 +285,12 @@ def _execute(action: Callable[..., Any], **keywords: Any) -> Any:
             if bars.tasks:
                 bars.stop()
     except (MorphotypeError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        remedy = (
+            "; free some space and run again: finished work is kept"
+            if getattr(error, "errno", 0) == errno.ENOSPC
+            else ""
+        )
+        typer.echo(f"Error: {error}{remedy}", err=True)
         raise typer.Exit(2 if isinstance(error, SettingsError) else 1) from None
 
 

@@ -47,15 +47,22 @@ def frame_body(scan: Scan, units: str | None = None, up: str | None = None, floo
 
 
 def _vertical(scan: Scan, long_axis: np.ndarray) -> np.ndarray:
-    """People lean a little, and soles are seldom scanned well. A file's axis near either is the scanner's vertical."""
+    """People lean a little, and soles are seldom scanned well. A file's axis near either is the scanner's vertical.
+
+    Failing that, the long axis is the better guess: on real scans it is within 3°, and the soles within 6°.
+    """
     if (axis := snapped(long_axis, _LEVEL_ENOUGH)) is not long_axis:
         return axis
     heights = scan.points @ long_axis
     feet = scan.points[heights < heights.min() + 0.08 * np.ptp(heights)]
     if len(feet) < 20:
         return long_axis
-    sole = next(sole_normals(feet[:: len(feet) // 5000 + 1], long_axis))
-    return snapped(sole if sole @ long_axis > np.cos(np.radians(10)) else long_axis, _LEVEL_ENOUGH)
+    axis = AXES[nearest_axis(long_axis)]
+    return (
+        axis
+        if axis @ next(sole_normals(feet[:: len(feet) // 5000 + 1], long_axis)) > np.cos(np.radians(3))
+        else long_axis
+    )
 
 
 def _frame_along(
@@ -100,6 +107,7 @@ def _misfits(upright: np.ndarray) -> dict[str, float]:
     counts = np.histogram(upright[:, 2], bins=25, range=(0, 1))[0]
     return {
         "there is no head on top": outside(head_width, 0.06, 0.19) + outside(head_depth, 0.07, 0.23),
+        "there is clutter, or a floor too rough to remove": outside(box(0.0, 0.06)[0].min(), 0.0, 0.45),
         "there are no shoulders under the head": outside(head_width / max(shoulder_width, 1e-9), 0.0, 0.62),
         "the legs are bent or astride": outside(leg_depth, 0.025, 0.19) + outside(thigh_depth, 0.035, 0.24),
         "the head is not above the feet": outside(float(np.linalg.norm(head_centre - leg_centre)), 0.0, 0.13),

@@ -21,9 +21,10 @@ _STRIPS_A_SIDE = 200
 # Near the middle, whatever is nearly as deep as the deepest strip is trunk or leg, and so is all inside it.
 _CORE, _CORE_DEPTH = 0.11, 0.7
 _LEAST_CREASE, _FINEST_CREASE = 0.008, 0.006  # in depth, and in half its width
+_CLEAR_OF_ARM = 3  # strips: the arm's wall rises steeply from a crease, and must stay outside the cut
 _FLOOR = 0.5  # of a crease's depth
 _ARM_LEVELS = slice(round(0.30 * LEVELS), round(0.78 * LEVELS))
-_UNDER_RAISED_ARMS, _MOST_FLARE = round(0.70 * LEVELS), 0.015
+_UNDER_RAISED_ARMS, _MOST_FLARE = round(0.68 * LEVELS), 0.02
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def _trunk_side(depths: np.ndarray) -> np.ndarray:
     # A gap is certain. A crease has a broad floor, whose middle is trusted only together with its neighbours'.
     floors = np.maximum(valleys - _FLOOR * valleys.max(axis=1, keepdims=True), 0)[found]
     floors *= abs(strips - side[found, None]) <= 0.025 / _STRIP
-    middles = floors @ strips / floors.sum(axis=1) - 1.5  # a little inside, clear of the arm's steep wall
+    middles = floors @ strips / floors.sum(axis=1) - _CLEAR_OF_ARM
     steady = np.where(is_gap[found], side[found] + 2, uniform_filter1d(median_filter(middles, 3, mode="nearest"), 3))
     sides = np.interp(levels, found, steady + 0.5, left=np.inf)
     fingertips = slice(found[0] - 2, found[0])  # they can end between two levels

@@ -1,6 +1,7 @@
 """Mesh and point-cloud files. Vertices keep the file's order and units."""
 
 import io
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +16,7 @@ Arrays = tuple[np.ndarray, np.ndarray | None]
 """Vertices [n, 3], and triangles [m, 3] or None for a point cloud."""
 
 MOST_BYTES = 2_000_000_000
+_DECLARED_COUNT = re.compile(rb"(?m)^(?:element \w+|POINTS|WIDTH|HEIGHT|POLYGONS|CELLS|OFF)\s+(\d{1,30})")
 
 
 def read_mesh(path: Path) -> Arrays:
@@ -29,6 +31,12 @@ def read_mesh(path: Path) -> Arrays:
         raise InputError("the file is empty; copy or export it again")
     if size > MOST_BYTES:
         raise InputError(f"the file is larger than the limit of {MOST_BYTES / 1e9:.0f} GB; decimate the scan")
+    with path.open("rb") as file:
+        declared = max(map(int, _DECLARED_COUNT.findall(file.read(4000))), default=0)
+    if suffix in (".ply", ".pcd", ".vtk", ".off") and declared > 50 * size:  # no compression here gets near that
+        raise InputError(
+            f"the header declares {declared:,} elements, so the file is cut off or damaged; export it again"
+        )
     try:
         return _READERS[suffix](path)
     except (InputError, OSError):

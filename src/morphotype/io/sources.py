@@ -14,6 +14,7 @@ from morphotype.errors import InputError, SettingsError
 from morphotype.io.meshes import MESH_SUFFIXES, MOST_BYTES, Arrays, read_mesh
 from morphotype.io.tables import sex_of
 
+MOST_ARCHIVE_BYTES = 16_000_000_000
 SCAN_SUFFIXES = (*MESH_SUFFIXES, ".npz")
 STUDY_MARKER = "cache/MORPHOTYPE"  # a folder with this file is a study, whose meshes are no input
 
@@ -80,7 +81,7 @@ def find_sources(inputs: Sequence[Path], suffixes: tuple[str, ...] = SCAN_SUFFIX
         columns: dict[str, Any] = {"folder": _text(shown.parent.as_posix())} if shown.parent.name else {}
         if sex := next(filter(sex_of, reversed([*shown.parent.parts] or [place.parent.name])), None):
             columns["sex"] = sex
-        source = Source(_text(path.stem), _text(shown.as_posix()), path, columns=columns)
+        source = Source(_text(path.stem), _text(shown.as_posix()), place, columns=columns)
         found = _archive_rows(source, path) if path.suffix.lower() == ".npz" else [source]
         sources += found
         places += [place] * len(found)
@@ -106,6 +107,9 @@ def files_under(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
 def _archive_rows(archive: Source, path: Path) -> list[Source]:
     try:
         with np.load(path) as file:
+            if sum(entry.file_size for entry in file.zip.infolist()) > MOST_ARCHIVE_BYTES:
+                problem = f"the archive unpacks to more than the limit of {MOST_ARCHIVE_BYTES / 1e9:.0f} GB; split it"
+                return [replace(archive, path=None, problem=problem)]
             arrays = dict(file)
     except Exception as error:  # zipfile, zlib and NumPy each raise their own
         cause = f"the file is cut off, holds Python objects or is no NumPy archive ({str(error)[:60]})"

@@ -16,6 +16,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 _ID_NAMES = ("id", "subjectid", "scanid", "participantid", "subject", "scan", "participant", "filename", "file")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", ".", "?"}
+MOST_TABLE_BYTES = 1_000_000_000
 _MOST_SHEET_CELLS = 2_000_000
 _UNITS = {"mm", "cm", "in", "inch", "inches", "kg", "lb", "lbs", "years", "unit", "units"}
 _TOTALS = {"", "total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd"}
@@ -33,8 +34,13 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: str | Path) -> pd.DataFrame:
     """Read a table. Columns of numbers become numeric; ids and codes such as `0013` stay text; blanks are missing."""
+    path = Path(path)
+    if path.is_file() and path.stat().st_size > MOST_TABLE_BYTES:
+        raise InputError(
+            f"{path}: is larger than the limit of {MOST_TABLE_BYTES / 1e9:.0f} GB; keep only the columns needed"
+        )
     try:
         rows, delimiter = (_workbook_rows(path), ",") if path.suffix.lower() == ".xlsx" else _text_rows(path)
     except Exception as error:  # openpyxl and zipfile raise all kinds on a damaged workbook

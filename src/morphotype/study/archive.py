@@ -27,7 +27,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def save_tree(path: Path, tree: Any) -> None:
     arrays: dict[str, Any] = {}
-    text = json.dumps(_encode(tree, arrays))
+    text = json.dumps(encode(tree, arrays))
     with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez(file, tree=np.frombuffer(text.encode(), np.uint8), **arrays)
 
@@ -35,10 +35,10 @@ def save_tree(path: Path, tree: Any) -> None:
 def load_tree(path: Path, classes: Mapping[str, type] | None = None) -> Any:
     """`classes` are the only ones that the file may ask for, by name."""
     with path.open("rb") as file, np.load(file) as arrays:
-        return _decode(json.loads(arrays["tree"].tobytes()), arrays, classes or {})
+        return decode(json.loads(arrays["tree"].tobytes()), arrays, classes or {})
 
 
-def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, str | int | float):
@@ -48,13 +48,13 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         arrays[name] = value
         return {"$": "array", "name": name}
     if isinstance(value, list | tuple):
-        return [_encode(item, arrays) for item in value]
+        return [encode(item, arrays) for item in value]
     if isinstance(value, Mapping):
-        return {"$": "dict", "items": {key: _encode(item, arrays) for key, item in value.items()}}
+        return {"$": "dict", "items": {key: encode(item, arrays) for key, item in value.items()}}
     if isinstance(value, pd.DataFrame):
         columns = {name: _column_values(value[name]) for name in value.columns}
-        return {"$": "table", "columns": _encode(columns, arrays)}
-    return {"$": "object", "class": type(value).__name__, "attributes": _encode(vars(value), arrays)}
+        return {"$": "table", "columns": encode(columns, arrays)}
+    return {"$": "object", "class": type(value).__name__, "attributes": encode(vars(value), arrays)}
 
 
 def _column_values(column: pd.Series) -> np.ndarray | list:
@@ -67,17 +67,17 @@ def _column_values(column: pd.Series) -> np.ndarray | list:
     ]
 
 
-def _decode(value: Any, arrays: Mapping[str, np.ndarray], classes: Mapping[str, type]) -> Any:
+def decode(value: Any, arrays: Mapping[str, np.ndarray], classes: Mapping[str, type]) -> Any:
     if isinstance(value, list):
-        return [_decode(item, arrays, classes) for item in value]
+        return [decode(item, arrays, classes) for item in value]
     if not isinstance(value, dict):
         return value
     if value["$"] == "array":
         return arrays[value["name"]]
     if value["$"] == "dict":
-        return {key: _decode(item, arrays, classes) for key, item in value["items"].items()}
+        return {key: decode(item, arrays, classes) for key, item in value["items"].items()}
     if value["$"] == "table":
-        return pd.DataFrame(_decode(value["columns"], arrays, classes))
+        return pd.DataFrame(decode(value["columns"], arrays, classes))
     instance: Any = object.__new__(classes[value["class"]])
-    vars(instance).update(_decode(value["attributes"], arrays, classes))
+    vars(instance).update(decode(value["attributes"], arrays, classes))
     return instance

@@ -13,9 +13,10 @@ from morphotype.io.tables import find_column, sex_of
 from morphotype.study import screen
 from morphotype.study.archetypes import mixture_columns
 from morphotype.study.cohort import Cohort
-from morphotype.study.descriptors import MEASUREMENTS, Descriptor, Overview, Tapes, Vertices
+from morphotype.study.descriptors import Descriptor, Overview, Tapes, Vertices
 from morphotype.study.inputs import Inputs, open_cohort
 from morphotype.study.measure import measurement_notes
+from morphotype.study.prepared import MEASUREMENTS
 from morphotype.study.results import Fit, Study
 from morphotype.study.settings import make_settings
 from morphotype.study.sizes import NO_SIZE_FITS

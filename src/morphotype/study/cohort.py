@@ -12,7 +12,8 @@ from morphotype.io.columns import our_name, recognise_measurements
 from morphotype.io.sources import digest_arrays
 from morphotype.io.tables import find_column, sex_of
 from morphotype.spaces.procrustes.shapes import best_rotations, preshapes
-from morphotype.study.descriptors import MEASUREMENTS, Overview, Portrait, Record, Tapes, Topology
+from morphotype.study.descriptors import Overview, Portrait, Record, Tapes, Topology
+from morphotype.study.prepared import MEASUREMENTS
 from morphotype.study.settings import Settings
 from morphotype.study.stage import Progress, ScanStage, fingerprint
 from morphotype.study.subjects import NO_VALUE, column_named, labels_of, numbers_of
@@ -155,7 +156,7 @@ class Cohort:
             content: object = [self.scans.keys[subject] for subject in ids]
         else:
             content = digest_arrays(
-                hashed(self.given.loc[ids]), *(self.coordinates.get(each) for each in ids if self.coordinates)
+                hashed(self.given.loc[ids]), *map(self.coordinates.get, ids if self.coordinates else ())
             )
         shared = self.settings.model_dump(include={"keep_faces", "units", "part"}) | self.corrections
         return fingerprint(content, digest_arrays(hashed(self.groups[ids]), self.weights[ids].to_numpy()), shared)

@@ -1,8 +1,7 @@
 """What the per-scan stage can say about one scan. A descriptor's `repr` is part of its cache key."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,121 +9,32 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from morphotype.errors import InputError, SettingsError
-from morphotype.geometry.body import USUAL_STATURE_MM, frame_body
-from morphotype.geometry.cleaning import Cleaned, clean
+from morphotype.geometry.body import USUAL_STATURE_MM
 from morphotype.geometry.evidence import surface_evidence
-from morphotype.geometry.foot import CROP_HEIGHT, USUAL_FOOT_LENGTH_MM, foot_length, frame_foot
-from morphotype.geometry.framing import Frame, frame_other, frame_outline
-from morphotype.geometry.head import shoulder_height, with_blank_face, without_head
-from morphotype.geometry.measure.body import BODY_MEASUREMENTS, measure_body
-from morphotype.geometry.measure.foot import FOOT_MEASUREMENTS, measure_foot
-from morphotype.geometry.measure.tape import Measurements
+from morphotype.geometry.foot import USUAL_FOOT_LENGTH_MM
+from morphotype.geometry.head import shoulder_height, without_head
 from morphotype.geometry.regions import name_place
 from morphotype.geometry.registration.fitting import register
 from morphotype.geometry.registration.template import Template, bundled_template
 from morphotype.geometry.relief import bending
 from morphotype.geometry.sampling import even_points, simplified
 from morphotype.geometry.scan import Scan
-from morphotype.geometry.surface import Surface, centres_and_normals, cropped, outward_surface
-from morphotype.geometry.trunk import Profile, body_profile
+from morphotype.geometry.surface import outward_surface
 from morphotype.io.sources import Source, digest_arrays
-from morphotype.spaces.currents.embedding import lattice_for
 from morphotype.spaces.currents.exact import Current
+from morphotype.spaces.currents.lattice import lattice_for
 from morphotype.spaces.topology.persistence import persistence_diagram
+from morphotype.study.prepared import Framing, Prepared
 
 Record = dict[str, Any]
 
-MEASUREMENTS = {"body": BODY_MEASUREMENTS, "foot": FOOT_MEASUREMENTS}
 USUAL_SIZE = {"body": USUAL_STATURE_MM, "foot": USUAL_FOOT_LENGTH_MM, "other": 200.0, "outline": 200.0}
 
-_FRAMERS: dict[str, Callable[..., Frame]] = {
-    "body": frame_body,
-    "foot": frame_foot,
-    "other": frame_other,
-    "outline": frame_outline,
-}
-_MOST_CORRESPONDING = 200_000  # denser scans are raw, and their vertices would fill the cache
 _PAPER_SIZE_CM = 170.0
 _PAPER_DENSITY = range(10_000, 16_001)  # scans with this many vertices can be used as they are
 _EVEN_CELL_CM = {"body": 1.5, "foot": 2.0, "other": 3.0}  # about 10,000 points
 _PORTRAIT_VERTICES, _PORTRAIT_CELLS = 20_000, 200
 _MOST_CLASSES_DRAWN = 40
-
-
-@dataclass(frozen=True)
-class Framing:
-    part: str
-    units: str | None
-    up: str | None
-    template_landmarks: np.ndarray | None = field(default=None, repr=False, compare=False)
-
-
-class Prepared:
-    """A scan, read and framed, with what several descriptors share. Part `auto` tries a body, then a foot."""
-
-    def __init__(self, source: Source, framing: Framing) -> None:
-        self.original = Scan(*source.read())
-        cleaned = clean(self.original) if framing.part in ("auto", "body", "foot") else Cleaned(self.original, [], "")
-        for self.part in ("body", "foot") if framing.part == "auto" else (framing.part,):
-            standing = {"floors": cleaned.planes} if cleaned.planes else {}
-            self.frame = _FRAMERS[self.part](cleaned.scan, framing.units, framing.up, **standing)
-            if not self.frame.doubt:
-                break
-        self.scan, self.removed = self.frame.apply(cleaned.scan), cleaned.done
-        self.landmarks = None if source.landmarks is None else self.frame.apply(Scan(source.landmarks)).vertices
-
-    @cached_property
-    def profile(self) -> Profile:
-        return body_profile(self.scan)
-
-    @cached_property
-    def surface(self) -> Surface | None:
-        return None if self.scan.faces is None else outward_surface(self.scan)
-
-    @cached_property
-    def size(self) -> float:
-        """What the scan is divided by to leave its shape: stature, foot length, or else the longest extent."""
-        if self.part == "foot":
-            return foot_length(self.scan)
-        return float(self.scan.bounds[1, 2] if self.part == "body" else self.scan.extent.max())
-
-    @cached_property
-    def shape(self) -> Scan:
-        """What the spaces see. Scanners cut a foot's leg anywhere, and that height would dominate."""
-        return (
-            cropped(self.scan, CROP_HEIGHT * self.size) if self.part == "foot" and not self.frame.doubt else self.scan
-        )
-
-    @cached_property
-    def current(self) -> Current:
-        if self.shape is self.scan and self.surface:
-            return Current(*centres_and_normals(self.surface.scan.vertices, self.surface.scan.triangles))
-        return Current.of(self.shape)
-
-    @cached_property
-    def measurements(self) -> Measurements:
-        names = MEASUREMENTS.get(self.part, ())
-        if self.frame.doubt or not names:
-            return Measurements.blank(names, self.frame.doubt)
-        return measure_foot(self.scan) if self.part == "foot" else measure_body(self.scan, self.profile, self.surface)
-
-    @property
-    def may_correspond(self) -> bool:
-        return len(self.scan.vertices) <= _MOST_CORRESPONDING
-
-    @property
-    def is_standing_body(self) -> bool:
-        return self.part == "body" and not self.frame.doubt
-
-    @property
-    def has_no_face(self) -> bool:
-        """A crouching body or an unknown object could have one anywhere, so nothing of it may be shown."""
-        return self.part == "outline" or (self.part == "foot" and not self.frame.doubt)
-
-    def for_export(self, keep_faces: bool) -> Scan | None:
-        if keep_faces or self.has_no_face:
-            return self.scan
-        return with_blank_face(self.scan, self.profile) if self.is_standing_body else None
 
 
 class Descriptor(Protocol):
@@ -297,6 +207,21 @@ def template_of(descriptor: Registered, part: str) -> Template:
 class Faces:
     def __call__(self, prepared: Prepared) -> Record:
         return {"faces": None if prepared.scan.faces is None else prepared.scan.faces.astype(np.int32)}
+
+
+@dataclass(frozen=True)
+class Exported:
+    """The mesh as it may leave the study, if it may."""
+
+    keep_faces: bool
+
+    def __call__(self, prepared: Prepared) -> Record:
+        scan = prepared.for_export(self.keep_faces)
+        return (
+            {}
+            if scan is None
+            else {"vertices": scan.vertices.astype(np.float32), "faces": scan.triangles.astype(np.int32)}
+        )
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from morphotype.io.meshes import write_ply
 from morphotype.io.sources import Source
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.study.cohort import Cohort
-from morphotype.study.descriptors import Framing, Prepared, template_of
+from morphotype.study.descriptors import Exported, template_of
+from morphotype.study.prepared import Framing, Prepared
 from morphotype.study.results import Result, Study
 
 HIDDEN_NOTE = "No scan is drawn or exported, because a face could be anywhere on it. To allow that, give --keep-faces."
@@ -23,16 +24,21 @@ HIDDEN_NOTE = "No scan is drawn or exported, because a face could be anywhere on
 def write_models(study: Study, cohort: Cohort, folder: Path) -> None:
     """Into `folder/models`; and for landmarks, everyone's aligned coordinates beside it."""
     models = {stem: model for result in study.results.values() for stem, model in result.models.items()}
+    exported, ids = Exported(cohort.settings.keep_faces), [model for model in models.values() if isinstance(model, str)]
+    if cohort.scans:
+        cohort.scans.describe(ids, [exported], "Exporting meshes")
     for stem, model in zip(file_stems(models), models.values(), strict=True):
         path = folder / "models" / stem
         if cohort.scans:
-            scan = (
-                cohort.scans.prepare(model) if isinstance(model, str) else _prepared_mean(cohort, model)
-            ).for_export(cohort.settings.keep_faces)
-            if scan is not None and scan.vertices.shape[1] == 2:
-                np.savetxt(f"{path}.csv", scan.vertices, "%.6g", ",", header="x,y", comments="")
-            elif scan is not None:
-                write_ply(Path(f"{path}.ply"), scan.vertices, scan.faces)
+            mesh = (
+                cohort.scans.records([model], exported)[0]
+                if isinstance(model, str)
+                else exported(_prepared_mean(cohort, model))
+            )
+            if mesh and mesh["vertices"].shape[1] == 2:
+                np.savetxt(f"{path}.csv", mesh["vertices"], "%.6g", ",", header="x,y", comments="")
+            elif mesh:
+                write_ply(Path(f"{path}.ply"), mesh["vertices"], mesh["faces"] if len(mesh["faces"]) else None)
         elif cohort.coordinates:
             points = cohort.coordinates[model] if isinstance(model, str) else model["vertices"]
             write_landmarks(f"{path}.mrk.json", points[None], [stem])
@@ -53,8 +59,8 @@ def write_models(study: Study, cohort: Cohort, folder: Path) -> None:
 def _write_registered(result: Result, cohort: Cohort, folder: Path) -> None:
     ids, descriptor = list(result.columns["id"]), result.details["registered"]
     faces = template_of(descriptor, cohort.stage.framing.part).scan.faces
-    for stem, record in zip(file_stems(ids), cohort.stage.records(ids, descriptor), strict=True):
-        scan = Scan(record["vertices"], faces)
+    for stem, subject in zip(file_stems(ids), ids, strict=True):
+        scan = Scan(cohort.stage.records([subject], descriptor)[0]["vertices"], faces)
         if cohort.settings.part == "body" and not cohort.settings.keep_faces:
             scan = with_blank_face(scan, body_profile(scan))
         if cohort.settings.part != "other" or cohort.settings.keep_faces:

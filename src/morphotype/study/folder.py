@@ -2,11 +2,15 @@
 
 import json
 import os
+import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from morphotype.analyses.archetypal.estimators import Archetypoids
 from morphotype.analyses.charts import Boxes, GradedChart
@@ -78,8 +82,12 @@ def load(folder: str | os.PathLike[str]) -> Study:
         raise InputError(f"{folder}: the saved state is missing or damaged ({error!r}); run the study again") from error
 
 
-def claim(folder: Path, inputs: Iterable[Path]) -> Study | None:
-    """Make sure that writing a study here destroys nothing of the user's. Return the study that it holds, if any."""
+@contextmanager
+def claimed(folder: Path, inputs: Iterable[Path]) -> Iterator[Study | None]:
+    """Make sure that writing a study here destroys nothing of the user's, and keep other runs out.
+
+    Gives the study that the folder holds, if any.
+    """
     if folder.exists() and not folder.is_dir():
         raise SettingsError(f"{folder}: is a file; give a folder as --out")
     ours = [folder.resolve() / name for name in _OUR_NAMES]
@@ -87,20 +95,37 @@ def claim(folder: Path, inputs: Iterable[Path]) -> Study | None:
         if any(path.resolve().is_relative_to(own) for own in ours):
             raise SettingsError(f"{path}: is an input, and the study would overwrite it; copy it out of {folder} first")
     header = _header(folder)
-    if header is None and not (folder / STUDY_MARKER).exists() and (taken := [own for own in ours if own.exists()]):
+    if (
+        header is None
+        and not (folder / STUDY_MARKER).exists()
+        and (taken := [own for own in ours if own.is_file() or any(own.glob("*"))])
+    ):
         raise SettingsError(f"{folder}: holds a {taken[0].name} that is not from a study; choose another --out")
-    (folder / STUDY_MARKER).parent.mkdir(parents=True, exist_ok=True)
-    (folder / STUDY_MARKER).write_text(_MARKER_TEXT, "utf-8")
+    marker = folder / STUDY_MARKER
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    marker.write_text(_MARKER_TEXT, "utf-8")
     try:
-        return load(folder)
-    except InputError:
-        return None
+        lock = FileLock(marker.with_name("lock")).acquire(timeout=0)
+    except Timeout:
+        raise SettingsError(f"{folder}: another run is at work there; wait for it, or choose another --out") from None
+    with lock:
+        for leftover in marker.parent.glob("staging*"):  # of a run that was killed
+            shutil.rmtree(leftover, ignore_errors=True)
+        try:
+            earlier = load(folder)
+        except InputError:
+            earlier = None
+        yield earlier
 
 
 def save(study: Study, cohort: Cohort, report: str, folder: Path) -> None:
     """Write everything aside, then move it in with `study.json` last: a failure leaves the earlier study whole."""
-    earlier_files = (_header(folder) or {}).get("files", [])
-    with TemporaryDirectory(dir=folder / "cache") as temporary:
+    # A run that is killed while it moves its files in has listed them here, so that the next one can tidy up.
+    pending = folder / "cache" / "pending.txt"
+    earlier_files = (_header(folder) or {}).get("files", []) + (
+        pending.read_text("utf-8").splitlines() if pending.exists() else []
+    )
+    with TemporaryDirectory(prefix="staging", dir=folder / "cache") as temporary:
         staging = Path(temporary)
         for name in ("models", "registered", "state"):
             (staging / name).mkdir()
@@ -129,12 +154,14 @@ def save(study: Study, cohort: Cohort, report: str, folder: Path) -> None:
             "files": files,
         }
         (staging / "study.json").write_text(json.dumps(header, indent=2, ensure_ascii=False), "utf-8")
+        pending.write_text("\n".join([*earlier_files, *files]), "utf-8")
         for name in [*files, "study.json"]:
             (folder / name).parent.mkdir(exist_ok=True)
             (staging / name).replace(folder / name)
     for name in set(earlier_files) - set(files):
-        if Path(name).parts[0] in _OUR_NAMES and ".." not in Path(name).parts:
+        if name and Path(name).parts[0] in _OUR_NAMES and ".." not in Path(name).parts:
             (folder / name).unlink(missing_ok=True)
+    pending.unlink()
     study.folder, study.settings = folder, header["settings"]  # type: ignore[assignment]
 
 

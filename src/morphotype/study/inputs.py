@@ -18,14 +18,17 @@ from morphotype.io.outlines import IMAGE_SUFFIXES, OUTLINE_SUFFIXES
 from morphotype.io.sources import SCAN_SUFFIXES, Source, files_under, find_sources
 from morphotype.io.tables import TABLE_SUFFIXES, find_column, find_id_column, read_table
 from morphotype.study.cohort import MOST_LANDMARKS, Cohort
-from morphotype.study.descriptors import Framing, Overview
+from morphotype.study.descriptors import Overview
+from morphotype.study.prepared import Framing
 from morphotype.study.settings import Settings
 from morphotype.study.stage import Progress, ScanStage, silent
 from morphotype.study.subjects import given_columns, listed, match_ids
+from morphotype.study.workers import Workers
 
 PathLike = str | os.PathLike[str]
 Inputs: TypeAlias = PathLike | Iterable[PathLike] | Mapping[str, Scan] | pd.DataFrame
 
+MOST_SCANS = 200_000
 _PROBED = 7
 
 
@@ -69,15 +72,20 @@ def open_cohort(inputs: Inputs, settings: Settings, cache: Path, progress: Progr
             f"no scans were found in {', '.join(map(str, paths)) or 'the input'}; scans are files that end in "
             f"{', '.join(SCAN_SUFFIXES)}. Name tables one by one, or give --kind"
         )
+    if len(sources) > MOST_SCANS:
+        raise SettingsError(
+            f"{len(sources):,} scans are more than the limit of {MOST_SCANS:,} for one study; split them"
+        )
     if all(source.arrays is not None and np.shape(source.arrays[0])[1:] == (2,) for source in sources):
         kind = "outlines"
     columns = pd.DataFrame([source.columns for source in sources], index=[source.id for source in sources])
     given, notes = given_columns(columns, settings.subjects)
     part = "outline" if kind == "outlines" else settings.part or _commonest_part(sources, settings, cache)
+    workers = Workers(settings.jobs, settings.timeout, settings.scheduler)
     placed = _placed_landmarks(settings.registration.landmarks, list(given.index), notes)
     sources = [replace(source, landmarks=placed.get(source.id)) for source in sources]
     stage = ScanStage(
-        sources, Framing(part, settings.units, settings.up, placed.get("template")), cache, settings.jobs, progress
+        sources, Framing(part, settings.units, settings.up, placed.get("template")), cache, workers, progress
     )
     return Cohort(
         _with(settings, kind, "other" if part == "outline" else part), given, progress, stage.problems, notes, stage
@@ -138,7 +146,7 @@ def _commonest_part(sources: list[Source], settings: Settings, cache: Path) -> s
     """Among a few scans from all over the cohort. If none is recognised they are bodies, so that each says what is amiss."""
     ordered = sorted(sources, key=lambda source: source.id)
     sample = [ordered[i] for i in np.unique(np.linspace(0, len(ordered) - 1, _PROBED).astype(int))]
-    stage = ScanStage(sample, Framing("auto", settings.units, settings.up), cache, 1, silent)
+    stage = ScanStage(sample, Framing("auto", settings.units, settings.up), cache, Workers(1, settings.timeout), silent)
     stage.describe(list(stage.sources), [Overview()], "")
     overviews = stage.records(sorted(set(stage.sources) - set(stage.problems)), Overview())
     counts = Counter(overview["part"] for overview in overviews if not overview["doubt"])

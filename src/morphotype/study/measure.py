@@ -5,7 +5,8 @@ import pandas as pd
 
 from morphotype.errors import SettingsError
 from morphotype.study.cohort import Cohort
-from morphotype.study.descriptors import MEASUREMENTS, Descriptor, Tapes
+from morphotype.study.descriptors import Descriptor, Tapes
+from morphotype.study.prepared import MEASUREMENTS
 from morphotype.study.results import Result
 
 _FEWEST_PAIRS = 5

@@ -25,7 +25,8 @@ def fit(cohort: Cohort, ids: list[str]) -> Result:
     """Faulty scans are fitted too, since a template fills holes. What cannot be framed is not."""
     descriptor, overviews = registration(cohort), cohort.overviews(ids)
     framed = [subject for subject in ids if not overviews[subject]["doubt"]]
-    records = cohort.stage.records(framed, descriptor, "Fitting the template")
+    cohort.stage.describe(framed, [descriptor], "Fitting the template")
+    records = [cohort.stage.records([subject], descriptor)[0] | {"vertices": None} for subject in framed]
     table = pd.DataFrame(records, framed, ["mean", "rms", "largest", "is_poor"])
     table.columns = ["residual_mean_mm", "residual_rms_mm", "residual_max_mm", "poor_fit"]
     table.loc[[overviews[subject]["unit"] is None for subject in framed], table.columns[:3]] = np.nan

@@ -100,6 +100,8 @@ class Settings(Section):
     ignore_scale: bool = False
     seed: int = Field(default=0, ge=0, lt=2**32)
     jobs: int = Field(default=-1, exclude=True)
+    timeout: float | None = Field(default=None, gt=0, exclude=True)
+    scheduler: str | None = Field(default=None, exclude=True)
     keep_faces: bool = False
     pseudonyms: bool = False
     topology: TopologySettings = TopologySettings()

@@ -29,6 +29,7 @@ Gathered = tuple[dict[str, Any], dict[str, str]]
 
 # Wider spaces keep principal scores and a basis: exact for up to 200 subjects, and all but the finest modes for more.
 _MOST_COLUMNS, _MOST_MODES = 1000, 200
+_MOST_AT_ONCE = 800
 _PAPER_WEIGHTING = {"body": "birth", "trunk": "midlife"}
 _LADDER_STEPS = 4  # to a doubling of λ
 _BUILD = ("chest_girth_mm", "waist_girth_mm", "hip_girth_mm", "thigh_girth_mm")
@@ -45,6 +46,7 @@ class Space:
     modes : reduces a wide space, or None.
     joined : standardises the user's columns that are joined to the space, or None.
     scales : what the space's own features and the joined ones are multiplied by.
+    fitted_on : the size of the sample that gave the mean and the modes, if not everyone did.
     """
 
     with_size: bool = False
@@ -53,6 +55,7 @@ class Space:
     joined: MeasurementFeatures | None = None
     join_weight: float = 0.0
     scales: tuple[float, float] = (1.0, 1.0)
+    fitted_on: int | None = None
 
     name = ""
 
@@ -80,6 +83,8 @@ class Space:
 
     def embed(self, cohort: Cohort, ids: list[str], fit: bool = False, fewest: int = 2) -> "Embedding":
         """Place the subjects that can be placed, after fitting the space on them if `fit`."""
+        if self.name in ("currents", "procrustes") and cohort.scans and len(ids) > _MOST_AT_ONCE:
+            return self._embed_in_blocks(cohort, ids, fit, fewest)
         if fit:
             self.settle(cohort, ids)
         data, left_out = self.gather(cohort, ids)
@@ -108,6 +113,19 @@ class Space:
                 self.scales = ((1 - self.join_weight) / own) ** 0.5, (self.join_weight / other) ** 0.5
             matrix = np.hstack([matrix * self.scales[0], extra * self.scales[1]])
         return Embedding(used, matrix, left_out)
+
+    def _embed_in_blocks(self, cohort: Cohort, ids: list[str], fit: bool, fewest: int) -> "Embedding":
+        """Whole meshes of a large cohort do not fit in memory, but their scores do."""
+        if fit:
+            self.embed(cohort, sample_of(ids, _MOST_AT_ONCE, cohort.settings.seed)[0], True, fewest)
+            self.fitted_on = _MOST_AT_ONCE
+        blocks = [self.embed(cohort, ids[start : start + 250]) for start in range(0, len(ids), 250)]
+        left_out = {subject: reason for block in blocks for subject, reason in block.left_out.items()}
+        return Embedding(
+            [subject for block in blocks for subject in block.ids],
+            np.vstack([block.matrix for block in blocks if block.ids] or [np.empty((0, 0))]),
+            left_out,
+        )
 
 
 @dataclass(frozen=True)

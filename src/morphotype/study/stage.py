@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed
 
 from morphotype.errors import InputError, SettingsError
 from morphotype.io.sources import Source, digest_arrays
-from morphotype.study.archive import load_tree, save_tree
-from morphotype.study.descriptors import Descriptor, Faces, Framing, Prepared, Record
+from morphotype.study.cache import read_record, write_record
+from morphotype.study.descriptors import Descriptor, Faces, Record
+from morphotype.study.prepared import Framing, Prepared
+from morphotype.study.workers import Failure, Workers
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Wraps the iterable of a step, given the step's name and length."""
 
 CACHE_VERSION = 1  # raise it whenever a descriptor's result changes
 _WORTH_A_BAR = 3
-_SCANS_PER_PROCESS = 60  # fewer do not repay a process's start, so threads take them
+_LARGEST_HELD = 5000  # bytes in a record's arrays; larger ones are read again when needed
 
 
 def silent(items: Iterable[Any], _step: str, _total: int) -> Iterable[Any]:
@@ -38,73 +40,81 @@ class ScanStage:
     problems : by id, why a scan could not be described.
     """
 
-    def __init__(self, sources: Sequence[Source], framing: Framing, cache: Path, jobs: int, progress: Progress) -> None:
+    def __init__(
+        self, sources: Sequence[Source], framing: Framing, cache: Path, workers: Workers, progress: Progress
+    ) -> None:
         self.sources = {source.id: source for source in sources}
-        self.framing, self.cache, self.jobs, self.progress = framing, cache, effective_n_jobs(jobs), progress
-        digests = Parallel(self.jobs, prefer="threads", batch_size=32)(delayed(source.digest)() for source in sources)
-        self.keys = {
-            source.id: fingerprint(CACHE_VERSION, framing, digest or source.id, digest_arrays(source.landmarks))
-            for source, digest in zip(sources, digests, strict=True)
-        }
+        self.framing, self.cache, self.workers, self.progress = framing, cache, workers, progress
+        batches = (sources[start : start + 50] for start in range(0, len(sources), 50))
+        keyed = Parallel(workers.jobs, prefer="threads")(delayed(self._keys)(batch) for batch in batches)
+        self.keys = {subject: key for batch in keyed for subject, key in batch.items()}
         self.problems: dict[str, str] = {}
-        self._records: dict[tuple[str, Descriptor], Record] = {}
-
-    def prepare(self, subject: str) -> Prepared:
-        return Prepared(self.sources[subject], self.framing)
+        self._held: dict[tuple[str, Descriptor], Record] = {}
 
     def faces_of(self, subject: str) -> np.ndarray | None:
         return self.records([subject], Faces())[0]["faces"]
 
     def known(self, subject: str, descriptor: Descriptor) -> Record | None:
-        return self._records[subject, descriptor] if self._is_cached(subject, descriptor) else None
+        """The record, if it has been made."""
+        record = self._held.get((subject, descriptor))
+        if record is None and (record := read_record(self._path(subject, descriptor))) is not None:
+            self._hold(subject, descriptor, record)
+        return record
 
     def records(self, ids: Sequence[str], descriptor: Descriptor, step: str = "Describing scans") -> list[Record]:
         """For scans that are known to be readable."""
-        self.describe(ids, [descriptor], step)
-        if failed := [subject for subject in ids if (subject, descriptor) not in self._records]:
+        found = {subject: self.known(subject, descriptor) for subject in ids}
+        missing = [subject for subject, record in found.items() if record is None]
+        self._make(dict.fromkeys(missing, (descriptor,)), step)
+        found |= {subject: self.known(subject, descriptor) for subject in missing}
+        if failed := [subject for subject in missing if found[subject] is None]:
+            self.problems |= {
+                subject: "its cached record vanished; run again" for subject in failed if subject not in self.problems
+            }
             raise ScanFailedError(failed)
-        return [self._records[subject, descriptor] for subject in ids]
+        return [record for subject in ids if (record := found[subject]) is not None]
 
     def describe(self, ids: Sequence[str], descriptors: Sequence[Descriptor], step: str) -> None:
         """Read each scan at most once for all the descriptors that are not cached."""
-        missing = {
-            subject: wanted
-            for subject in ids
-            if (wanted := [descriptor for descriptor in descriptors if not self._is_cached(subject, descriptor)])
-        }
-        if not missing:
+        wanted = {subject: [each for each in descriptors if not self._path(subject, each).exists()] for subject in ids}
+        self._make({subject: missing for subject, missing in wanted.items() if missing}, step)
+
+    def _make(self, wanted: dict[str, Sequence[Descriptor]], step: str) -> None:
+        if not wanted:
             return
-        jobs = min(self.jobs, len(missing))
-        backend = "loky" if len(missing) >= _SCANS_PER_PROCESS * 2 else "threading"
-        show = self.progress if len(missing) >= _WORTH_A_BAR else silent
-        outcomes = Parallel(jobs, backend=backend, return_as="generator", max_nbytes=None)(
-            delayed(_describe)(self.sources[subject], self.framing, wanted) for subject, wanted in missing.items()
+        outcomes = self.workers.map(
+            _describe, {subject: (self.sources[subject], self.framing, each) for subject, each in wanted.items()}
         )
-        for outcome, (subject, wanted) in zip(show(outcomes, step, len(missing)), missing.items(), strict=True):
+        for subject, outcome in (self.progress if len(wanted) >= _WORTH_A_BAR else silent)(outcomes, step, len(wanted)):
+            if isinstance(outcome, Failure):
+                outcome = (
+                    f"{self.sources[subject].name}: the scan {outcome.cause}; check it in a mesh viewer, or decimate it"
+                )
             if isinstance(outcome, str):
                 self.problems[subject] = outcome
                 continue
-            for descriptor, record in zip(wanted, outcome, strict=True):
-                self._records[subject, descriptor] = record
-                save_tree(self._path(subject, descriptor), record)
+            for descriptor, record in zip(wanted[subject], outcome, strict=True):
+                write_record(self._path(subject, descriptor), record)
+
+    def _keys(self, sources: Sequence[Source]) -> dict[str, str]:
+        return {
+            each.id: fingerprint(CACHE_VERSION, self.framing, each.digest() or each.id, digest_arrays(each.landmarks))
+            for each in sources
+        }
 
     def _path(self, subject: str, descriptor: Descriptor) -> Path:
-        return self.cache / f"{fingerprint(self.keys[subject], descriptor)}.npz"
+        return self.cache / fingerprint(self.keys[subject], descriptor)
 
-    def _is_cached(self, subject: str, descriptor: Descriptor) -> bool:
-        if (subject, descriptor) not in self._records:
-            try:
-                self._records[subject, descriptor] = load_tree(self._path(subject, descriptor))
-            except Exception:  # absent or damaged in any way: it is made again
-                return False
-        return True
+    def _hold(self, subject: str, descriptor: Descriptor, record: Record) -> None:
+        if sum(value.nbytes for value in record.values() if isinstance(value, np.ndarray)) <= _LARGEST_HELD:
+            self._held[subject, descriptor] = record
 
 
 class ScanFailedError(Exception):
     """Scans that could be read before have failed at a later step. `ScanStage.problems` says why."""
 
 
-def _describe(source: Source, framing: Framing, descriptors: list[Descriptor]) -> list[Record] | str:
+def _describe(source: Source, framing: Framing, descriptors: Sequence[Descriptor]) -> list[Record] | str:
     """The records, or the reason why there are none: one bad scan never ends a batch."""
     try:
         prepared = Prepared(source, framing)

@@ -28,6 +28,7 @@ from morphotype.study.spaces import (
 from morphotype.study.subjects import labels_of, listed
 
 MOST_FITTED = 3500  # all pairs are compared; the others are then placed
+_MOST_AVERAGED = 2000
 _FFIT_GIRTHS = ["chest_girth_mm", "waist_girth_mm", "high_hip_girth_mm", "hip_girth_mm"]
 
 
@@ -135,6 +136,7 @@ def _method(asked: str | None, space: Space) -> str:
 
 def mean_shape(cohort: Cohort, correspondence: Correspondence, ids: list[str]) -> dict[str, Any] | None:
     """The mean `vertices` and `faces` of those subjects that correspond, at their mean size, if most do."""
+    ids = sample_of(ids, _MOST_AVERAGED, cohort.settings.seed)[0]
     points = correspondence.points(cohort, ids)[0]
     if 2 * len(points) <= len(ids):
         return None

@@ -8,7 +8,7 @@ from morphotype.geometry.measure.tape import Slicer, Tape, UnmeasurableError, ex
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.trunk import Profile
 
-_REACH = (0.30, 0.52)  # shoulder to fingertip or fist, in statures
+_REACH = (0.25, 0.52)  # shoulder to fingertip or fist, in statures
 # Fractions of the way from the shoulder to the wrist:
 _UPPER_ARM, _ELBOW = np.arange(0.32, 0.5, 0.02), 0.56
 _ARMPIT_BRIDGE = np.radians(90)  # where the arm touches the trunk, a scan has no surface
@@ -30,10 +30,10 @@ class Arm:
     @cached_property
     def wrist(self) -> Tape:
         """The narrowest place that has a wider hand beyond it."""
-        whole = self._across(self.shoulder, self.tip)
-        near, far = (whole.loop(share * self.stature, _ARMPIT_BRIDGE).centre for share in (0.21, 0.28))
+        whole, reach = self._across(self.shoulder, self.tip), float(np.linalg.norm(self.tip - self.shoulder))
+        near, far = (whole.loop(share * reach, _ARMPIT_BRIDGE).centre for share in (0.52, 0.7))
         forearm = self._across(near, far)
-        distances = np.linspace(0.04, 0.19, 46) * self.stature
+        distances = np.linspace(0.1, 0.46, 46) * reach
         girths = forearm.girths(distances)
         widening = np.fmax.accumulate(girths[::-1])[::-1] - girths
         if not np.nan_to_num(widening).max() > 0.02 * np.nan_to_num(girths).max():

@@ -154,7 +154,7 @@ def _wrap(segments: np.ndarray, left: float, right: float, slack: float) -> tupl
             clipped = min(max(x, left), right)
             ends[count, 0], ends[count, 1] = clipped, y if clipped == x else y0 + (y1 - y0) * (clipped - x0) / (x1 - x0)
             for side, limit in enumerate((left, right)):
-                if abs(clipped - limit) <= 2 * slack:
+                if abs(clipped - limit) <= 3 * slack:
                     cut_low[side], cut_high[side] = (
                         min(cut_low[side], ends[count, 1]),
                         max(cut_high[side], ends[count, 1]),

@@ -1,5 +1,7 @@
 """A first guess: the template at the scan's size and, for a body, in its pose. Constants are fractions of stature."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -27,9 +29,13 @@ class Skeleton:
         """Shoulder, elbow and wrist [3, 3]; `side` is -1 for the right."""
         try:
             arm = self.sides[side].arm
-            joints = np.array([arm.shoulder - _JOINT_UNDER_SHOULDER * self.stature, arm.elbow.centre, arm.wrist.centre])
         except UnmeasurableError:
             return None
+        shoulder = arm.shoulder - _JOINT_UNDER_SHOULDER * self.stature
+        try:
+            joints = np.array([shoulder, arm.elbow.centre, arm.wrist.centre])
+        except UnmeasurableError:  # then it is taken to be straight
+            joints = shoulder + np.outer([0, 0.44, 0.8], arm.tip - shoulder)
         return joints * (_MIRROR if side > 0 else 1)
 
     @property
@@ -64,9 +70,8 @@ def first_guess(template: Template, scan: Scan, own: Skeleton | None, target: Sk
     scale = target.stature / own.stature
     on_arm = own.body.profile.is_arm(vertices) & (vertices[:, 2] < 0.85 * own.stature)
     posed = vertices * scale
-    posed[:, 2] = np.interp(
-        vertices[:, 2], *([0, each.crotch_height, 0.75 * each.stature, each.stature] for each in (own, target))
-    )
+    old, new = ([0, each.crotch_height, 0.75 * each.stature, each.stature] for each in (own, target))
+    posed[:, 2] = np.interp(vertices[:, 2], old, new)
     posed[:, :2] = _matched_sections(template, posed, on_arm, scan, target)
     for side in (-1, 1):
         start, end = own.arm(side), target.arm(side)
@@ -90,10 +95,7 @@ def _matched_sections(
 
         def boxes(cloud: np.ndarray, side: int = side, heights: np.ndarray = heights) -> np.ndarray:
             cloud = cloud[side * cloud[:, 0] >= 0]
-            bands = (
-                cloud[(cloud[:, 2] >= low) & (cloud[:, 2] <= high), :2]
-                for low, high in zip(heights, heights[1:], strict=False)
-            )
+            bands = (cloud[(cloud[:, 2] >= low) & (cloud[:, 2] <= high), :2] for low, high in pairwise(heights))
             return np.array(
                 [[band.min(axis=0), band.max(axis=0)] if len(band) > 3 else np.full((2, 2), np.nan) for band in bands]
             )

@@ -9,20 +9,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from morphotype.errors import InputError, SettingsError
 from morphotype.spaces.currents.exact import Current, Shape, paper_bandwidth
-from morphotype.spaces.currents.lattice import Field, Lattice
+from morphotype.spaces.currents.lattice import Field, Lattice, lattice_for
 
 MOST_BYTES = 4e9
 _MARGIN = 0.1  # of the fitted extent, on every side
 _SPARE_COLUMNS = 32
-
-
-def lattice_for(bandwidth: float, tolerance: float = 1e-4) -> Lattice:
-    """The distance between two like shapes is a small difference of large sums, so the kernel needs more digits."""
-    if not (bandwidth > 0 and 1e-10 <= tolerance < 1):
-        raise SettingsError(
-            f"the bandwidth must be positive and the tolerance 1e-10 to 1, not {bandwidth} and {tolerance}"
-        )
-    return Lattice(float(bandwidth), tolerance / 10)
 
 
 class CurrentsEmbedding(TransformerMixin, BaseEstimator):

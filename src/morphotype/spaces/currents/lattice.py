@@ -67,6 +67,15 @@ class Lattice:
         return Field(values, corner, current.bounds)
 
 
+def lattice_for(bandwidth: float, tolerance: float = 1e-4) -> Lattice:
+    """The distance between two like shapes is a small difference of large sums, so the kernel needs more digits."""
+    if not (bandwidth > 0 and 1e-10 <= tolerance < 1):
+        raise SettingsError(
+            f"the bandwidth must be positive and the tolerance 1e-10 to 1, not {bandwidth} and {tolerance}"
+        )
+    return Lattice(float(bandwidth), tolerance / 10)
+
+
 @dataclass(frozen=True)
 class Field:
     """`values` [*nodes, d] on the nodes from `corner` [d] on, for a current whose centres lie within `bounds` [2, d]."""
