@@ -54,7 +54,6 @@ def men(adults):
 
 
 @pytest.fixture(scope="session")
-def feet(shared):
+def feet():
     """Forty synthetic right feet by id."""
-    vertices, faces, _ = harness.mannequins("feet", shared("data/mannequins"))
-    return {f"foot{number:02}": Scan(foot, faces) for number, foot in enumerate(vertices[:40])}
+    return {f"foot{number:02}": foot for number, foot in enumerate(list(mannequins("feet")[0].values())[:40])}

@@ -67,7 +67,8 @@ def test_a_header_that_claims_a_billion_is_refused_under_a_cap(tmp_path):
         "binary.ply": f"ply\nformat binary_little_endian 1.0\nelement vertex {n}\n{xyz}end_header\n".encode(),
         "a.stl": bytes(80) + struct.pack("<I", n) + bytes(50),
         "a.off": f"OFF\n{n} {n} 0\n0 0 0\n".encode(),
-        "a.pcd": f"VERSION .7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH {n}\nHEIGHT 1\nPOINTS {n}\nDATA binary\n".encode(),
+        "a.pcd": b"VERSION .7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\n"
+        + f"WIDTH {n}\nHEIGHT 1\nPOINTS {n}\nDATA binary\n".encode(),
         "a.vtk": SAMPLES["a.vtk"][1].replace("POINTS 3", f"POINTS {n}").encode(),
         "a.nts": f"1 {n}L 6 0 dim=2\na b\n".encode(),
     }

@@ -18,9 +18,9 @@ NOTE = (
 )
 
 
-def mannequins() -> tuple[dict[str, Scan], pd.DataFrame]:
-    """240 synthetic adults by id, in mm, and their `id`, `sex` and `age`."""
-    with files("morphotype").joinpath("data/adults.npz").open("rb") as file, np.load(file) as model:
+def mannequins(population: str = "adults") -> tuple[dict[str, Scan], pd.DataFrame]:
+    """240 synthetic `adults` or 120 `feet` by id, in mm, and their `id`, `sex` and `age`."""
+    with files("morphotype").joinpath(f"data/{population}.npz").open("rb") as file, np.load(file) as model:
         vertices = model["mean"] + np.tensordot(model["scores"], model["modes"].astype("f4"), 1)
         faces, sex, age = model["faces"].astype(np.int64), model["sex"], model["age"].astype(float).round(1)
     ids = [f"synthetic-{number:03}" for number in range(1, len(vertices) + 1)]

@@ -7,7 +7,7 @@ nothing where they are apart, and a crease where they touch. The valley is the t
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from morphotype.geometry.sampling import point_spacing
 from morphotype.geometry.scan import Scan
@@ -22,6 +22,7 @@ _STRIPS_A_SIDE = 200
 _CORE, _CORE_DEPTH = 0.11, 0.7
 _LEAST_CREASE, _FINEST_CREASE = 0.008, 0.006  # in depth, and in half its width
 _CLEAR_OF_ARM = 3  # strips: the arm's wall rises steeply from a crease, and must stay outside the cut
+_PLAIN_CREASE = 0.04
 _FLOOR = 0.5  # of a crease's depth
 _ARM_LEVELS = slice(round(0.30 * LEVELS), round(0.78 * LEVELS))
 _UNDER_RAISED_ARMS, _MOST_FLARE = round(0.68 * LEVELS), 0.02
@@ -106,8 +107,14 @@ def _trunk_side(depths: np.ndarray) -> np.ndarray:
     floors = np.maximum(valleys - _FLOOR * valleys.max(axis=1, keepdims=True), 0)[found]
     floors *= abs(strips - side[found, None]) <= 0.025 / _STRIP
     middles = floors @ strips / floors.sum(axis=1) - _CLEAR_OF_ARM
-    steady = np.where(is_gap[found], side[found] + 2, uniform_filter1d(median_filter(middles, 3, mode="nearest"), 3))
-    sides = np.interp(levels, found, steady + 0.5, left=np.inf)
+    # Creases fade towards the shoulder. Weighting by depth keeps the last, faint one from deciding all levels above.
+    trust = np.where(
+        is_gap[found], _PLAIN_CREASE, np.minimum(valleys[found, side[found]] - _LEAST_CREASE, _PLAIN_CREASE)
+    )
+    weights = trust**2 * np.exp(-abs(levels[:, None] - found) / 1.2)
+    sides = weights @ np.where(is_gap[found], side[found] + 2, middles) / weights.sum(axis=1) + 0.5
+    sides[found[is_gap[found]]] = side[found[is_gap[found]]] + 2.5
+    sides[: found[0]] = np.inf
     fingertips = slice(found[0] - 2, found[0])  # they can end between two levels
     sides[fingertips] = edges[fingertips] + 0.5
     return sides

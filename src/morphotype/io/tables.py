@@ -179,8 +179,10 @@ def _below_header(path: Path, rows: list[list[str]]) -> pd.DataFrame:
                 f"{path}: the row that starts with {row[0]!r} has more cells than the header; "
                 "put quotes around any value that holds the separator"
             )
-    cells = pd.DataFrame([row for row in rows[start + 1 :] if row != header], dtype=object).fillna("")
-    cells = cells.reindex(columns=range(len(header)), fill_value="")
+    blank = [""] * len(header)
+    cells = pd.DataFrame(
+        [(row + blank)[: len(header)] for row in rows[start + 1 :] if row != header] or [blank], dtype=object
+    )
     kept = [i for i, name in enumerate(header) if name or cells[i].any()]
     names = [_unquoted(header[i]) or f"column_{i + 1}" for i in kept]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:

@@ -56,9 +56,14 @@ class ScanStage:
 
     def known(self, subject: str, descriptor: Descriptor) -> Record | None:
         """The record, if it has been made."""
-        record = self._held.get((subject, descriptor))
-        if record is None and (record := read_record(self._path(subject, descriptor))) is not None:
-            self._hold(subject, descriptor, record)
+        if (subject, descriptor) in self._held:
+            return self._held[subject, descriptor]
+        record = read_record(self._path(subject, descriptor))
+        if (
+            record is not None
+            and sum(value.nbytes for value in record.values() if isinstance(value, np.ndarray)) <= _LARGEST_HELD
+        ):
+            self._held[subject, descriptor] = record
         return record
 
     def records(self, ids: Sequence[str], descriptor: Descriptor, step: str = "Describing scans") -> list[Record]:
@@ -104,10 +109,6 @@ class ScanStage:
 
     def _path(self, subject: str, descriptor: Descriptor) -> Path:
         return self.cache / fingerprint(self.keys[subject], descriptor)
-
-    def _hold(self, subject: str, descriptor: Descriptor, record: Record) -> None:
-        if sum(value.nbytes for value in record.values() if isinstance(value, np.ndarray)) <= _LARGEST_HELD:
-            self._held[subject, descriptor] = record
 
 
 class ScanFailedError(Exception):

@@ -81,7 +81,8 @@ class Workers:
         except (OSError, ValueError) as error:
             raise SettingsError(f"{self.scheduler}: no Dask scheduler answers there; check the address") from error
         with client:
-            waiting, running, finished = deque(jobs), {}, as_completed(loop=client.loop)
+            waiting, finished = deque(jobs), as_completed(loop=client.loop)
+            running: dict[Any, str] = {}
             while waiting or running:
                 while waiting and len(running) < 4 * max(1, sum(client.nthreads().values())):
                     name = waiting.popleft()

@@ -1,5 +1,6 @@
 """Measurements of a framed, standing body. Constants are fractions of stature. Limbs are the right ones."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +34,7 @@ _CHEST, _CHEST_SPREAD = 0.725, 0.018
 _WAIST = (0.58, 0.65)
 _HIP, _HIP_SPREAD = 0.515, 0.03
 _CROTCH = (0.34, 0.56)
+_ELBOWS = 0.66
 _KNEE = 0.28
 _CALF = (0.16, 0.235)
 _ANKLE = (0.055, 0.12)
@@ -65,8 +67,8 @@ def measure_body(body: Scan, profile: Profile | None = None, surface: Surface | 
         lambda: Tape.height_of(b.crotch),
         lambda: Tape.height_of(np.array([0, 0, b.waist_level * b.stature])),
         lambda: Tape.height_of(np.array([0, 0, b.hip_level * b.stature])),
-        lambda: Tape.along(b.shoulder_points),
-        lambda: b.arm.length,
+        lambda: b.from_shoulder(lambda: Tape.along(b.shoulder_points)),
+        lambda: b.from_shoulder(lambda: b.arm.length),
         lambda: b.back_length,
         lambda: _volume(body, surface),
     )
@@ -228,6 +230,11 @@ class Body:
             proud = (near[:, 2] + np.tan(np.radians(35)) * sign * near[:, 0]) / self.stature
             found.append(np.average(near, axis=0, weights=np.exp((proud - proud.max()) / 0.0007)))
         return np.array(found)
+
+    def from_shoulder(self, take: Callable[[], Tape]) -> Tape:
+        if np.isinf(self.profile.sides[round(_ELBOWS * LEVELS)]).any():
+            raise UnmeasurableError("an arm is raised or missing, which hides the shoulder point")
+        return take()
 
     @cached_property
     def arm(self) -> Arm:

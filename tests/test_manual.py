@@ -1,0 +1,42 @@
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import morphotype
+from morphotype.study.settings import make_settings
+from tests.test_study import command
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page):
+    return re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(("page", "made"), [("apparel-chart.md", "placed.csv"), ("archetypal-feet.md", "study/archetypes.csv"), ("landmarks.md", "study/aligned.tps")])
+def test_walk_throughs_run(page, made, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, code in blocks(page):
+        if language == "python":
+            exec(code, names)
+        else:
+            assert command(*shlex.split(code)[1:]).exit_code == 0, code
+    assert len(Path(made).read_text("utf-8").splitlines()) > 1
+
+
+def test_every_public_name_imports_and_is_listed():
+    listed = (DOCS / "api.md").read_text("utf-8")
+    assert all(getattr(morphotype, name).__doc__ and f"`{name}" in listed for name in morphotype.__all__)
+
+
+def test_the_example_settings_are_valid(tmp_path):
+    (tmp_path / "a.toml").write_text(dict(blocks("api.md"))["toml"])
+    assert make_settings({}, tmp_path / "a.toml").sizes.coverage == 90
+
+
+@pytest.mark.parametrize("name", ["demo", "run", "screen", "measure", "types", "sizes", "archetypes", "register", "assign"])
+def test_each_command_has_an_example(name):
+    assert f"Example: morphotype {name}" in command(name, "--help").stdout
