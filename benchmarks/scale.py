@@ -30,9 +30,18 @@ def _cohorts(folder):
     times = {}
     for count in (30, 300, 3000, 30_000):
         _light_bodies(folder / "light.npz", count)
-        times[count], _, memory = command("run", folder / "light.npz", "--config", folder / "light.toml", "--out", folder / str(count))
+        times[count], _, memory = command(
+            "run", folder / "light.npz", "--config", folder / "light.toml", "--out", folder / str(count)
+        )
         growth = times[count] / times.get(count // 10, np.inf)
-        yield Row(f"`run` on {count:,} synthetic bodies of about 1,000 vertices, two cores", duration(times[count]), "", f"{memory:.1f} GB", "8 GB, linear", memory < 8 and growth < 13)
+        yield Row(
+            f"`run` on {count:,} synthetic bodies of about 1,000 vertices, two cores",
+            duration(times[count]),
+            "",
+            f"{memory:.1f} GB",
+            "8 GB, linear",
+            memory < 8 and growth < 13,
+        )
 
 
 def _samples(folder):
@@ -57,27 +66,43 @@ def _samples(folder):
 
 
 def _tables(folder):
-    women = pd.read_csv(next((SHARED / "data/ansur2").glob("*FEMALE*")))[["stature", "chestcircumference", "waistcircumference", "buttockcircumference"]]
+    women = pd.read_csv(next((SHARED / "data/ansur2").glob("*FEMALE*")))[
+        ["stature", "chestcircumference", "waistcircumference", "buttockcircumference"]
+    ]
     times = {}
     for count in (100_000, 1_000_000):
         rows = np.random.default_rng(0).multivariate_normal(women.mean(), women.cov(), count).round().astype(int)
         pd.DataFrame(rows, columns=women.columns).to_csv(folder / "table.csv", index_label="id")
         times[count], _, memory = command("run", folder / "table.csv", "--out", folder / f"table{count}")
         growth = times[count] / times.get(count // 10, np.inf)
-        yield Row(f"`run` on a synthetic table of {count:,} rows", duration(times[count]), "", f"{memory:.1f} GB", "8 GB, linear", memory < 8 and growth < 13)
+        yield Row(
+            f"`run` on a synthetic table of {count:,} rows",
+            duration(times[count]),
+            "",
+            f"{memory:.1f} GB",
+            "8 GB, linear",
+            memory < 8 and growth < 13,
+        )
 
 
 def _functions():
     body, template = framed(spring()["SPRING0013"]), mt.bundled_template("body")
     clouds = [cloud(body, count) for count in (1000, 30_000, 1_000_000)]
-    on_scans = {"clean": mt.clean, "frame_body": mt.frame_body, "measure_body": mt.measure_body, "register": lambda scan: mt.register(scan, template)}
+    on_scans = {
+        "clean": mt.clean,
+        "frame_body": mt.frame_body,
+        "measure_body": mt.measure_body,
+        "register": lambda scan: mt.register(scan, template),
+    }
     for name, function in on_scans.items():
         times = [seconds(lambda scan=scan, f=function: f(mt.Scan(scan.vertices)), 2)[0] for scan in clouds]
         yield Row(f"`{name}` on 1,000, 30,000 and 1,000,000 points", ", ".join(map(duration, times)), "", "", "", True)
 
     vertices = mannequins("adults")[0][:3000, ::25].astype(float)
     tangent = mt.PrincipalModes(30).fit_transform(mt.TangentCoordinates().fit_transform(vertices))
-    diagrams = [mt.persistence_diagram(scan.vertices * 170 / scan.extent[2], 3) for scan in list(spring().values())[:30]] * 100
+    diagrams = [
+        mt.persistence_diagram(scan.vertices * 170 / scan.extent[2], 3) for scan in list(spring().values())[:30]
+    ] * 100
     on_cohorts = {
         "wasserstein_matrix": lambda n: mt.wasserstein_matrix(diagrams[:n], n_jobs=1),
         "PersistenceSilhouettes": lambda n: mt.PersistenceSilhouettes().fit_transform(diagrams[:n]),

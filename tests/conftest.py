@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
-from benchmarks import harness
 from morphotype import Scan
 from morphotype.demo import mannequins
 

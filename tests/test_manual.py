@@ -15,7 +15,14 @@ def blocks(page):
     return re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize(("page", "made"), [("apparel-chart.md", "placed.csv"), ("archetypal-feet.md", "study/archetypes.csv"), ("landmarks.md", "study/aligned.tps")])
+@pytest.mark.parametrize(
+    ("page", "made"),
+    [
+        ("apparel-chart.md", "placed.csv"),
+        ("archetypal-feet.md", "study/archetypes.csv"),
+        ("landmarks.md", "study/aligned.tps"),
+    ],
+)
 def test_walk_throughs_run(page, made, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -37,6 +44,8 @@ def test_the_example_settings_are_valid(tmp_path):
     assert make_settings({}, tmp_path / "a.toml").sizes.coverage == 90
 
 
-@pytest.mark.parametrize("name", ["demo", "run", "screen", "measure", "types", "sizes", "archetypes", "register", "assign"])
+@pytest.mark.parametrize(
+    "name", ["demo", "run", "screen", "measure", "types", "sizes", "archetypes", "register", "assign"]
+)
 def test_each_command_has_an_example(name):
     assert f"Example: morphotype {name}" in command(name, "--help").stdout

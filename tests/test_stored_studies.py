@@ -19,7 +19,11 @@ from morphotype.study.folder import FORMAT_VERSION
 STORED = Path(__file__).parent / "stored"
 SETTINGS = {
     "defaults": {"sizes": 2, "archetypes": 2},
-    "papers": {"types": {"method": "homology", "count": 2}, "sizes": {"method": "currents", "band_step": 400}, "questions": ["types", "sizes"]},
+    "papers": {
+        "types": {"method": "homology", "count": 2},
+        "sizes": {"method": "currents", "band_step": 400},
+        "questions": ["types", "sizes"],
+    },
 }
 
 

@@ -10,11 +10,12 @@ from scipy.spatial import KDTree
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.sampling import merged_into_cells
 from morphotype.report.figures import heading, main_measurements
+from morphotype.report.portraits import drawn_tapes
 from morphotype.study.pseudonyms import is_identifying
 from morphotype.study.results import Study
 
 MOST_MESHES, MOST_ROWS = 48, 30_000
-_CELLS = 80
+_CELLS = 60
 _MOST_CELLS = 450_000
 
 
@@ -98,7 +99,7 @@ def _mesh(portrait: dict[str, Any], mean: dict[str, Any] | None) -> dict[str, An
         "vertices": _points(shapes[0], unit),
         "faces": _packed(faces, "<u2"),
         "distances": _distances(shapes[0], whole, mean),
-        "tapes": lines([(heading(name), path) for name, path in portrait["tapes"].items()]),
+        "tapes": lines([(heading(name), path) for name, path in drawn_tapes(portrait).items()]),
         "classes": lines(classes),
         "fault": None if fault is None else np.asarray(fault, float).round(1).tolist(),
     }

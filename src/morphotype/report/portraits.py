@@ -50,12 +50,7 @@ class PortraitView:
         return [] if fault is None else [Mark(_circle(picture.pixels(fault[None])[0], 32), charts.ALERT)]
 
     def tape_marks(self, picture: Picture) -> list[Mark]:
-        shown = (
-            path
-            for name, path in self.portrait["tapes"].items()
-            if not name.startswith(("stature", "waist_h", "hip_h"))
-        )
-        return [Mark(_path(picture.pixels(path)), charts.ALERT) for path in shown]
+        return [Mark(_path(picture.pixels(path)), charts.ALERT) for path in drawn_tapes(self.portrait).values()]
 
     def class_marks(self, picture: Picture, degrees: tuple[int, ...]) -> list[Mark]:
         """Birth simplices and loops in full colour, death simplices faint."""
@@ -76,6 +71,13 @@ class PortraitView:
         pairs = [[(c["birth"], c["death"]) for c in self.classes if c["degree"] == degree] for degree in range(3)]
         diagram = [np.reshape(part, (-1, 2)) for part in pairs]
         return [charts.barcode_chart(diagram), charts.diagram_chart(diagram), charts.landscape_chart(diagram, "birth")]
+
+
+def drawn_tapes(portrait: dict[str, Any]) -> dict[str, np.ndarray]:
+    """Without the heights that would only be one line through the middle of the body."""
+    return {
+        name: path for name, path in portrait["tapes"].items() if not name.startswith(("stature", "waist_h", "hip_h"))
+    }
 
 
 def _path(pixels: np.ndarray) -> str:

@@ -21,6 +21,7 @@ from morphotype.study.spaces import Embedding, MeasurementSpace, Space, choose_s
 MOST_FITTED = 2500
 _SCREE_COUNTS, _SCREE_STARTS, _SCREE_ROWS = 7, 3, 600
 _FEWEST = 6
+_FEWEST_SUGGESTED = 3  # two are only the ends of one line, and enclose nobody
 _SCORES_KEPT = 10
 
 
@@ -111,7 +112,7 @@ def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -
             "explained": [_explained(each) for each in rough],
         }
     )
-    suggested = elbow(counts, scree["rss"]) if len(counts) > 2 else len(counts)
+    suggested = min(max(elbow(counts, scree["rss"]), _FEWEST_SUGGESTED), len(counts))
     model, rows = fitted(wanted.count or suggested, MOST_FITTED)
 
     names = [labelled(group, f"A{number}") for number in range(1, model.n_archetypes + 1)]
