@@ -61,7 +61,8 @@ def _samples(folder):
     both = (exact["status"] == "ok") & (sampled["status"] == "ok")
     shared = len(set(studies[0].tables["archetypes"]["id"]) & set(studies[1].tables["archetypes"]["id"]))
     figures = f"same status {(exact['status'] == sampled['status']).mean():.1%}; types' adjusted Rand index "
-    figures += f"{adjusted_rand_score(exact['morphotype'][both], sampled['morphotype'][both]):.2f}; {shared} of 3 archetypoids the same"
+    figures += f"{adjusted_rand_score(exact['morphotype'][both], sampled['morphotype'][both]):.2f}; "
+    figures += f"{shared} of 3 archetypoids the same"
     yield Row("Samples of 1,000 against the exact result for 3,000", "", "", figures, "", True)
 
 

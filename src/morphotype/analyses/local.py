@@ -94,6 +94,18 @@ class ResidualScreen(_PeakScreen):
         self.precision = precision
         self.ridge = ridge
 
+    def fit(self, maps: np.ndarray, y: None = None) -> Self:
+        """A vertex that is NaN in any subject counts in none."""
+        self.counted_ = np.isfinite(maps.max(axis=0))
+        super().fit(maps if self.counted_.all() else maps[:, self.counted_])
+        self.places_ = np.flatnonzero(self.counted_)[self.places_]
+        return self
+
+    def score_samples(self, maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        counted = maps[:, self.counted_]
+        scores, places = super().score_samples(np.where(np.isnan(counted), self.mean_, counted))
+        return scores, np.flatnonzero(self.counted_)[places]
+
     def _learn(self, maps: np.ndarray) -> np.ndarray:
         self.references_ = maps.astype(np.float16)
         self.mean_, spread = maps.mean(axis=0, dtype=np.float32), maps.std(axis=0, dtype=np.float32)

@@ -37,6 +37,7 @@ class Cleaned:
 
 
 def clean(scan: Scan) -> Cleaned:
+    """Pass the result's `scan` and `planes` to `frame_body` or `frame_foot`. A scan that needs nothing is returned as it is."""
     planes: list[Plane] = []
     if scan.vertices.shape[1] == 2 or not 1e-30 < scan.extent.max() < 1e30:
         return Cleaned(scan, planes, "")

@@ -63,10 +63,9 @@ def surface_evidence(
         ends = surface.scan.vertices[surface.open_edges]
         if part == "foot":  # the crop leaves an opening
             ends = ends[ends[:, :, 2].min(axis=1) < scan.bounds[1, 2] - 1e-3 * size]
-        nearest = KDTree(points).query(ends.mean(axis=1))[1] if len(ends) else np.empty(0, int)
-        maps["hole"] = np.bincount(
-            cells[nearest], np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) / size * 1000, np.prod(shape)
-        ).reshape(shape)
+        nearest = KDTree(points).query(ends.reshape(-1, 3))[1] if len(ends) else np.empty(0, int)
+        halves = np.repeat(np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) / 2, 2)
+        maps["hole"] = np.bincount(cells[nearest], halves / size * 1000, np.prod(shape)).reshape(shape)
     if profile:
         # The number of cubes that a band's surface passes through stands for its girth.
         coarse_points = even_points(scan, 0.012 * size)

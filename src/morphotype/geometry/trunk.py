@@ -21,7 +21,7 @@ _STRIPS_A_SIDE = 200
 # Near the middle, whatever is nearly as deep as the deepest strip is trunk or leg, and so is all inside it.
 _CORE, _CORE_DEPTH = 0.11, 0.7
 _LEAST_CREASE, _FINEST_CREASE = 0.008, 0.006  # in depth, and in half its width
-_CLEAR_OF_ARM = 1.5  # strips: the arm's wall rises steeply from a crease, and must stay outside the cut
+_CLEAR_OF_ARM = 1.0  # strips: the arm's wall rises steeply from a crease, and must stay outside the cut
 _PLAIN_CREASE = 0.04
 _FLOOR = 0.5  # of a crease's depth
 _ARM_LEVELS = slice(round(0.30 * LEVELS), round(0.78 * LEVELS))

@@ -115,7 +115,7 @@ class Evidence:
             is_unwelded = prepared.surface is not None and prepared.surface.scan.vertices is scan.vertices
             wound = prepared.surface if prepared.surface and is_unwelded else outward_surface(scan, welding=False)
             maps["bending"] = bending(scan.vertices, wound.scan.triangles)
-            maps["bending"] *= scan.vertices[:, 2] <= prepared.shape.bounds[1, 2]  # what is cropped does not count
+            maps["bending"][scan.vertices[:, 2] > prepared.shape.bounds[1, 2]] = np.nan  # cropped
         return {name: values.astype(np.float32 if name == "centres" else np.float16) for name, values in maps.items()}
 
 

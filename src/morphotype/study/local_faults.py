@@ -14,7 +14,7 @@ from morphotype.study.descriptors import Evidence, Record, Vertices
 
 # Each map's floor and fence for `ExcessScreen`, and its words. Where several are exceeded, the first explains the rest.
 _MAPS = {
-    "thin limb": (3.0, 4.8, "the {} is missing or collapsed"),
+    "thin limb": (3.0, 5.6, "the {} is missing or collapsed"),
     "hole": (10.0, 4.5, "there is a hole at the {}"),
     "posture": (10.0, 4.5, "the body leans or stoops"),
     "roughness": (0.3, 7.0, "there are spikes, noise or a seam at the {}"),

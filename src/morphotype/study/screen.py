@@ -23,6 +23,7 @@ MOST_IN_TREE = 3000  # all pairs are compared; the others are scored against tha
 
 _SHOWN_WHEN_TOO_FEW = 6
 _UNUSUAL_SPREADS = 3.0
+_BESIDE_LOCAL = 1.25  # local evidence finds the slight faults, so the tree need only flag what is far out
 _LARGE_QUANTILE = 0.95
 _SOUND_BIRTH = 0.15  # of its death: an intact trunk's cavity closes long before it fills
 _REMEDY = "; look at it, and scan again or overrule the flag"
@@ -215,6 +216,8 @@ def judge(
         if (embedding := fitted.space.embed(cohort, new[start : start + 2000])).ids:
             scores = pd.concat([scores, pd.Series(fitted.model.score_samples(embedding.matrix), embedding.ids)])
     scores = scores[scores.index.isin(ids)]
+    if "local" in fitted.details and fitted.model and fitted.model.criterion_ is None:
+        scores = scores / _BESIDE_LOCAL
     if local is None:
         local = apply_screens(cohort, ids, fitted.details["local"]) if "local" in fitted.details else {}
 

@@ -65,6 +65,7 @@ def currents_inner_product(first: Shape | Current, second: Shape | Current, band
 
 
 def currents_distance(first: Shape | Current, second: Shape | Current, bandwidth: float) -> float:
+    """The exact distance, from three inner products."""
     a, b = Current.of(first), Current.of(second)
     own = currents_inner_product(a, a, bandwidth) + currents_inner_product(b, b, bandwidth)
     return float(np.sqrt(max(own - 2 * currents_inner_product(a, b, bandwidth), 0)))
