@@ -12,7 +12,8 @@ import morphotype as mt
 from benchmarks.harness import SHARED, Row, duration, mannequins, seconds, spring
 from benchmarks.study import command
 from morphotype.geometry.sampling import merged_into_cells
-from morphotype.study import archetypes, screen, spaces, types
+from morphotype.study import spaces
+from morphotype.study.questions import archetypes, screen, types
 from tests.shapes import cloud, framed
 
 

@@ -8,7 +8,7 @@ from sklearn.cluster import AgglomerativeClustering
 from morphotype import InputError, LateSingletons, Morphotypes, discrimination_curves, discrimination_index
 from morphotype.analyses.clustering import METHODS
 from morphotype.analyses.indices import PartitionFigures
-from morphotype.analyses.pam import pam
+from morphotype.analyses.pam import build_medoids, swap_medoids
 
 CONTINUUM = np.random.default_rng(0).normal(size=(120, 4))
 DISTANCES = cdist(CONTINUUM, CONTINUUM)
@@ -47,7 +47,9 @@ def test_linkages_equal_scikit_learn(method):
 
 @pytest.mark.parametrize("k", [1, 2, 5, 11])
 def test_pam_equals_its_peer(k):
-    assert set(pam(DISTANCES, k)) == set(kmedoids.pam(DISTANCES, k, init="build").medoids)
+    assert set(swap_medoids(DISTANCES, build_medoids(DISTANCES, k))) == set(
+        kmedoids.pam(DISTANCES, k, init="build").medoids
+    )
 
 
 def test_indices_and_figures_equal_their_definitions():

@@ -12,8 +12,8 @@ from distributed import LocalCluster
 
 from morphotype import SettingsError, load, run
 from morphotype.io.meshes import write_ply
-from morphotype.study import folder
-from morphotype.study.workers import Failure, Workers
+from morphotype.study.per_scan.workers import Failure, Workers
+from morphotype.study.store import folder
 from tests.test_sizes import PEOPLE
 from tests.test_study import command
 

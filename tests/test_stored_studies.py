@@ -14,7 +14,7 @@ from morphotype import Scan, load, read_table, run
 from morphotype.demo import mannequins
 from morphotype.geometry.sampling import merged_into_cells
 from morphotype.report.page import render_report
-from morphotype.study.folder import FORMAT_VERSION
+from morphotype.study.store.folder import FORMAT_VERSION
 
 STORED = Path(__file__).parent / "stored"
 SETTINGS = {

@@ -149,3 +149,11 @@ def test_the_archetypoid_papers_comparisons(shared, feet):
     extremeness = (cases - 50).abs().max(axis=1)
     assert extremeness["archetypoid"].min() > extremeness["k-means centre"].max()
     assert landmarks_against_measurements(feet).shape == (6, 7)
+
+
+def test_landmarks_as_dense_as_a_scan_are_neither_drawn_nor_exported(men, tmp_path):
+    np.save(tmp_path / "bodies.npy", [scan.vertices for scan in list(men.values())[:8]])
+    study = run(tmp_path / "bodies.npy", tmp_path / "out", questions=["archetypes"])
+    assert len(study.tables["archetypes"]) == 3
+    assert not study.results["archetypes"].portraits
+    assert not [*(tmp_path / "out").glob("aligned.*"), *(tmp_path / "out").glob("models/*")]

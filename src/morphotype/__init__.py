@@ -37,7 +37,7 @@ _PUBLIC = {
     "spaces.topology.summaries": ["barcode", "landscapes", "silhouette"],
     "spaces.topology.wasserstein": ["wasserstein_matrix"],
     "report.figures": ["plot"],
-    "study.folder": ["load"],
+    "study.store.folder": ["load"],
     "study.results": ["Study"],
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -9,15 +9,15 @@ import pandas as pd
 from morphotype.errors import InputError, NothingUsableError, SettingsError
 from morphotype.io.tables import write_csv
 from morphotype.report.page import render_report
-from morphotype.study.archive import replacing
-from morphotype.study.exports import HIDDEN_NOTE
-from morphotype.study.folder import claimed, load, save
 from morphotype.study.inputs import Inputs, PathLike, input_paths, open_cohort
+from morphotype.study.per_scan.stage import Progress, silent
 from morphotype.study.pipeline import QUESTIONS, applicable_questions, make_study
 from morphotype.study.pseudonyms import use_pseudonyms
 from morphotype.study.results import Study
 from morphotype.study.settings import make_settings
-from morphotype.study.stage import Progress, silent
+from morphotype.study.store.archive import replacing
+from morphotype.study.store.exports import HIDDEN_NOTE, could_show_faces
+from morphotype.study.store.folder import claimed, load, save
 
 
 def run(
@@ -58,7 +58,7 @@ def run(
         if checked.pseudonyms:
             cohort.pseudonyms = use_pseudonyms(cohort)
         study = make_study(cohort, applicable_questions(cohort) if questions is None else questions, earlier)
-        if cohort.settings.kind == "scans" and cohort.settings.part == "other" and not checked.keep_faces:
+        if could_show_faces(cohort):
             study.input_notes.append(HIDDEN_NOTE)
         is_usable = study.counts["ok"] > 0
         if is_usable or earlier is None or not earlier.counts["ok"]:

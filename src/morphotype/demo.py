@@ -69,4 +69,4 @@ def run_demo(out: PathLike, **settings: Any) -> Study:
     planted = dict(zip(subjects["id"][20::48], FAULTS, strict=True))
     scans |= {subject: FAULTS[fault](scans[subject]) for subject, fault in planted.items()}
     subjects["planted_fault"] = subjects["id"].map(planted)
-    return run(scans, out, subjects=subjects, by="sex", types={"discriminate": "sex"}, note=NOTE, **settings)
+    return run(scans, out, subjects=subjects, by="sex", note=NOTE, **settings)

@@ -5,11 +5,6 @@ import numpy as np
 from morphotype.compiled import kernel
 
 
-def pam(distances: np.ndarray, n_clusters: int) -> np.ndarray:
-    """The medoids' rows, for symmetric distances [n, n]."""
-    return swap_medoids(distances, build_medoids(distances, n_clusters))
-
-
 @kernel
 def build_medoids(distances: np.ndarray, n_clusters: int) -> np.ndarray:
     """Each medoid in turn lowers the summed distance most, so the first k of them serve for any smaller k."""

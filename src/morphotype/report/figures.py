@@ -9,7 +9,7 @@ import pandas as pd
 from morphotype.errors import SettingsError
 from morphotype.report import charts
 from morphotype.report.charts import ALERT, INK, MUTED, PALETTE, Chart, chart, colour, numbers, rule, text, trace
-from morphotype.study.describe import plain_name
+from morphotype.study.questions.describe import plain_name
 from morphotype.study.results import Fit, Study
 
 MOST_DOTS = 2500

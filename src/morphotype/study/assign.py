@@ -10,21 +10,21 @@ import pandas as pd
 from morphotype.analyses.charts import NO_SIZE
 from morphotype.errors import SettingsError
 from morphotype.io.tables import find_column, sex_of
-from morphotype.study import screen
-from morphotype.study.archetypes import mixture_columns
 from morphotype.study.cohort import Cohort
-from morphotype.study.descriptors import Descriptor, Overview, Tapes, Vertices
 from morphotype.study.inputs import Inputs, open_cohort
-from morphotype.study.measure import measurement_notes
-from morphotype.study.prepared import MEASUREMENTS
+from morphotype.study.per_scan.descriptors import Descriptor, Overview, Tapes, Vertices
+from morphotype.study.per_scan.prepared import MEASUREMENTS
+from morphotype.study.per_scan.stage import Progress, silent
+from morphotype.study.questions import screen
+from morphotype.study.questions.archetypes import mixture_columns
+from morphotype.study.questions.measure import measurement_notes
+from morphotype.study.questions.sizes import NO_SIZE_FITS
+from morphotype.study.questions.types import ffit_columns
 from morphotype.study.results import Fit, Study
 from morphotype.study.settings import make_settings
-from morphotype.study.sizes import NO_SIZE_FITS
 from morphotype.study.spaces import Embedding, MeasurementSpace, blanks_in
-from morphotype.study.stage import Progress, silent
 from morphotype.study.subjects import NO_VALUE
 from morphotype.study.table import assemble
-from morphotype.study.types import ffit_columns
 
 _OPTIONS = ("subjects", "kind", "units", "up", "jobs", "ignore_scale")
 

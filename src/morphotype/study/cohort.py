@@ -12,10 +12,10 @@ from morphotype.io.columns import our_name, recognise_measurements
 from morphotype.io.sources import digest_arrays
 from morphotype.io.tables import find_column, sex_of
 from morphotype.spaces.procrustes.shapes import best_rotations, preshapes
-from morphotype.study.descriptors import Overview, Portrait, Record, Tapes, Topology
-from morphotype.study.prepared import MEASUREMENTS
+from morphotype.study.per_scan.descriptors import Overview, Portrait, Record, Tapes, Topology
+from morphotype.study.per_scan.prepared import MEASUREMENTS
+from morphotype.study.per_scan.stage import Progress, ScanStage, fingerprint
 from morphotype.study.settings import Settings
-from morphotype.study.stage import Progress, ScanStage, fingerprint
 from morphotype.study.subjects import NO_VALUE, column_named, labels_of, numbers_of
 
 MOST_LANDMARKS = 1000  # more points than this are a scan, and could be a likeness

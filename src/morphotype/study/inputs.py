@@ -18,12 +18,12 @@ from morphotype.io.outlines import IMAGE_SUFFIXES, OUTLINE_SUFFIXES
 from morphotype.io.sources import SCAN_SUFFIXES, Source, files_under, find_sources
 from morphotype.io.tables import TABLE_SUFFIXES, find_column, find_id_column, read_table
 from morphotype.study.cohort import MOST_LANDMARKS, Cohort
-from morphotype.study.descriptors import Overview
-from morphotype.study.prepared import Framing
+from morphotype.study.per_scan.descriptors import Overview
+from morphotype.study.per_scan.prepared import Framing
+from morphotype.study.per_scan.stage import Progress, ScanStage, silent
+from morphotype.study.per_scan.workers import Workers
 from morphotype.study.settings import Settings
-from morphotype.study.stage import Progress, ScanStage, silent
 from morphotype.study.subjects import given_columns, listed, match_ids
-from morphotype.study.workers import Workers
 
 PathLike = str | os.PathLike[str]
 Inputs: TypeAlias = PathLike | Iterable[PathLike] | Mapping[str, Scan] | pd.DataFrame

@@ -8,12 +8,12 @@ from types import ModuleType
 import numpy as np
 
 from morphotype.io.sources import Source, digest_arrays
-from morphotype.study import archetypes, measure, register, screen, sizes, types
 from morphotype.study.cohort import Cohort, hashed
-from morphotype.study.descriptors import Descriptor, Overview, Vertices
+from morphotype.study.per_scan.descriptors import Descriptor, Overview, Vertices
+from morphotype.study.per_scan.stage import ScanFailedError
+from morphotype.study.questions import archetypes, measure, register, screen, sizes, types
 from morphotype.study.results import Result, Study
 from morphotype.study.settings import FILE_SETTINGS
-from morphotype.study.stage import ScanFailedError
 from morphotype.study.subjects import listed
 from morphotype.study.table import subjects_table
 

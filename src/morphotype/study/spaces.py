@@ -20,7 +20,7 @@ from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.spaces.topology.estimators import PersistenceSilhouettes, WassersteinDistances
 from morphotype.study.cohort import Cohort
 from morphotype.study.correspondence import Correspondence
-from morphotype.study.descriptors import USUAL_SIZE, CurrentField, Descriptor, Spread, Tapes, Topology
+from morphotype.study.per_scan.descriptors import USUAL_SIZE, CurrentField, Descriptor, Spread, Tapes, Topology
 from morphotype.study.settings import Settings, SpaceChoice
 from morphotype.study.subjects import listed
 

@@ -8,11 +8,11 @@ from morphotype.analyses.standards import standard_charts
 from morphotype.errors import InputError, SettingsError
 from morphotype.io.charts import read_chart
 from morphotype.io.columns import our_name
-from morphotype.study import shape_sizes
 from morphotype.study.cohort import Cohort, in_group
 from morphotype.study.correspondence import CHILD_STATURE_MM
-from morphotype.study.describe import size_rows
-from morphotype.study.descriptors import Descriptor, Tapes
+from morphotype.study.per_scan.descriptors import Descriptor, Tapes
+from morphotype.study.questions import shape_sizes
+from morphotype.study.questions.describe import size_rows
 from morphotype.study.results import Fit, Result
 from morphotype.study.spaces import blanks_in, left_out_note
 

@@ -25,13 +25,13 @@ from morphotype.spaces.measurements import MeasurementFeatures
 from morphotype.spaces.modes import PrincipalModes
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.spaces.topology.estimators import PersistenceSilhouettes, WassersteinDistances
-from morphotype.study.archive import load_tree, save_tree
 from morphotype.study.cohort import Cohort
 from morphotype.study.correspondence import Correspondence
-from morphotype.study.descriptors import Registered, Topology
-from morphotype.study.exports import write_models
+from morphotype.study.per_scan.descriptors import Registered, Topology
 from morphotype.study.results import Fit, Result, Study
 from morphotype.study.spaces import CurrentsSpace, MeasurementSpace, ProcrustesSpace, TopologySpace
+from morphotype.study.store.archive import load_tree, save_tree
+from morphotype.study.store.exports import write_models
 
 FORMAT_VERSION = 1
 

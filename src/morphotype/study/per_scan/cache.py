@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from morphotype.study.archive import decode, encode, replacing
+from morphotype.study.store.archive import decode, encode, replacing
 
 
 def write_record(path: Path, record: Any) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 from morphotype.errors import SettingsError
 from morphotype.study.cohort import Cohort
 from morphotype.study.correspondence import can_register, registration
-from morphotype.study.descriptors import Descriptor
+from morphotype.study.per_scan.descriptors import Descriptor
 from morphotype.study.results import Result
 from morphotype.study.subjects import listed
 

@@ -10,10 +10,10 @@ from joblib import Parallel, delayed
 
 from morphotype.errors import InputError, SettingsError
 from morphotype.io.sources import Source, digest_arrays
-from morphotype.study.cache import read_record, write_record
-from morphotype.study.descriptors import Descriptor, Faces, Record
-from morphotype.study.prepared import Framing, Prepared
-from morphotype.study.workers import Failure, Workers
+from morphotype.study.per_scan.cache import read_record, write_record
+from morphotype.study.per_scan.descriptors import Descriptor, Faces, Record
+from morphotype.study.per_scan.prepared import Framing, Prepared
+from morphotype.study.per_scan.workers import Failure, Workers
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Wraps the iterable of a step, given the step's name and length."""

@@ -5,8 +5,8 @@ import pandas as pd
 
 from morphotype.errors import SettingsError
 from morphotype.study.cohort import Cohort
-from morphotype.study.descriptors import Descriptor, Tapes
-from morphotype.study.prepared import MEASUREMENTS
+from morphotype.study.per_scan.descriptors import Descriptor, Tapes
+from morphotype.study.per_scan.prepared import MEASUREMENTS
 from morphotype.study.results import Result
 
 _FEWEST_PAIRS = 5

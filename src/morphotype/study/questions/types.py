@@ -13,8 +13,8 @@ from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.spaces.procrustes.tangent import procrustes_mean
 from morphotype.study.cohort import Cohort, in_group, labelled
 from morphotype.study.correspondence import CHILD_STATURE_MM, Correspondence
-from morphotype.study.describe import build, describe_types
-from morphotype.study.descriptors import Descriptor
+from morphotype.study.per_scan.descriptors import Descriptor
+from morphotype.study.questions.describe import build, describe_types
 from morphotype.study.results import Fit, Result
 from morphotype.study.spaces import (
     MeasurementSpace,

@@ -10,7 +10,7 @@ from morphotype.analyses.screening import FEWEST_SUBJECTS
 from morphotype.geometry.evidence import name_cell
 from morphotype.study.cohort import Cohort
 from morphotype.study.correspondence import commonest_mesh, shared_meshes
-from morphotype.study.descriptors import Evidence, Record, Vertices
+from morphotype.study.per_scan.descriptors import Evidence, Record, Vertices
 
 # Each map's floor and fence for `ExcessScreen`, and its words. Where several are exceeded, the first explains the rest.
 _MAPS = {

@@ -24,7 +24,7 @@ from morphotype.io.sources import Source, digest_arrays
 from morphotype.spaces.currents.exact import Current
 from morphotype.spaces.currents.lattice import lattice_for
 from morphotype.spaces.topology.persistence import persistence_diagram
-from morphotype.study.prepared import Framing, Prepared
+from morphotype.study.per_scan.prepared import Framing, Prepared
 
 Record = dict[str, Any]
 

@@ -12,9 +12,9 @@ from morphotype.spaces.modes import PrincipalModes
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.study.cohort import Cohort, in_group, labelled
 from morphotype.study.correspondence import can_register, commonest_mesh
-from morphotype.study.describe import percentiles, relative, size_column
-from morphotype.study.descriptors import Descriptor
-from morphotype.study.morphs import make_morphs
+from morphotype.study.per_scan.descriptors import Descriptor
+from morphotype.study.questions.describe import percentiles, relative, size_column
+from morphotype.study.questions.morphs import make_morphs
 from morphotype.study.results import Fit, Result
 from morphotype.study.spaces import Embedding, MeasurementSpace, Space, choose_space, left_out_note
 

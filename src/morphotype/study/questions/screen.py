@@ -10,9 +10,9 @@ from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.spaces.topology.estimators import WassersteinDistances
 from morphotype.spaces.topology.wasserstein import pack_diagrams
 from morphotype.study.cohort import Cohort, in_group
-from morphotype.study.describe import size_column
-from morphotype.study.descriptors import Descriptor, Evidence
-from morphotype.study.local_faults import Finding, apply_screens, fit_screens
+from morphotype.study.per_scan.descriptors import Descriptor, Evidence
+from morphotype.study.questions.describe import size_column
+from morphotype.study.questions.local_faults import Finding, apply_screens, fit_screens
 from morphotype.study.results import Fit, Result
 from morphotype.study.settings import ScreenSettings
 from morphotype.study.spaces import Space, TopologySpace, choose_space, sample_of

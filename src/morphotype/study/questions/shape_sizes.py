@@ -7,7 +7,7 @@ from morphotype.analyses.standards import CHILD_EDGE_MM
 from morphotype.analyses.types import SUBJECTS_PER_TYPE, Morphotypes
 from morphotype.errors import InputError
 from morphotype.study.cohort import Cohort, in_group, labelled
-from morphotype.study.describe import build, size_column, size_rows
+from morphotype.study.questions.describe import build, size_column, size_rows
 from morphotype.study.results import Fit, Result
 from morphotype.study.spaces import Embedding, Space, blanks_in, choose_space, left_out_note
 

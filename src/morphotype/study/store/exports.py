@@ -13,16 +13,25 @@ from morphotype.io.landmarks.files import write_landmarks
 from morphotype.io.meshes import write_ply
 from morphotype.io.sources import Source
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
-from morphotype.study.cohort import Cohort
-from morphotype.study.descriptors import Exported, template_of
-from morphotype.study.prepared import Framing, Prepared
+from morphotype.study.cohort import MOST_LANDMARKS, Cohort
+from morphotype.study.per_scan.descriptors import Exported, template_of
+from morphotype.study.per_scan.prepared import Framing, Prepared
 from morphotype.study.results import Result, Study
 
 HIDDEN_NOTE = "No scan is drawn or exported, because a face could be anywhere on it. To allow that, give --keep-faces."
 
 
+def could_show_faces(cohort: Cohort) -> bool:
+    """Scans of unknown objects, and landmarks so dense that they are a scan, have no place where a face is known to be."""
+    is_dense = any(len(points) > MOST_LANDMARKS for points in cohort.coordinates.values())
+    is_unknown = cohort.settings.kind == "scans" and cohort.settings.part == "other"
+    return (is_dense or is_unknown) and not cohort.settings.keep_faces
+
+
 def write_models(study: Study, cohort: Cohort, folder: Path) -> None:
     """Into `folder/models`; and for landmarks, everyone's aligned coordinates beside it."""
+    if could_show_faces(cohort):
+        return
     models = {stem: model for result in study.results.values() for stem, model in result.models.items()}
     exported, ids = Exported(cohort.settings.keep_faces), [model for model in models.values() if isinstance(model, str)]
     if cohort.scans:
@@ -63,8 +72,7 @@ def _write_registered(result: Result, cohort: Cohort, folder: Path) -> None:
         scan = Scan(cohort.stage.records([subject], descriptor)[0]["vertices"], faces)
         if cohort.settings.part == "body" and not cohort.settings.keep_faces:
             scan = with_blank_face(scan, body_profile(scan))
-        if cohort.settings.part != "other" or cohort.settings.keep_faces:
-            write_ply(folder / f"{stem}.ply", scan.vertices, scan.faces)
+        write_ply(folder / f"{stem}.ply", scan.vertices, scan.faces)
 
 
 def _prepared_mean(cohort: Cohort, model: dict) -> Prepared:

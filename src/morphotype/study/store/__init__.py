@@ -1,0 +1,1 @@
+"""The study's folder: its stored format, and the files that leave it."""
