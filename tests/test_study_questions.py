@@ -153,7 +153,7 @@ def test_the_archetypoid_papers_comparisons(shared, feet):
 
 def test_landmarks_as_dense_as_a_scan_are_neither_drawn_nor_exported(men, tmp_path):
     np.save(tmp_path / "bodies.npy", [scan.vertices for scan in list(men.values())[:8]])
-    study = run(tmp_path / "bodies.npy", tmp_path / "out", questions=["archetypes"])
+    study = run(tmp_path / "bodies.npy", tmp_path / "out", questions=["archetypes"], archetypes=3)
     assert len(study.tables["archetypes"]) == 3
     assert not study.results["archetypes"].portraits
     assert not [*(tmp_path / "out").glob("aligned.*"), *(tmp_path / "out").glob("models/*")]

@@ -21,7 +21,7 @@ _STRIPS_A_SIDE = 200
 # Near the middle, whatever is nearly as deep as the deepest strip is trunk or leg, and so is all inside it.
 _CORE, _CORE_DEPTH = 0.11, 0.7
 _LEAST_CREASE, _FINEST_CREASE = 0.008, 0.006  # in depth, and in half its width
-_CLEAR_OF_ARM = 1.0  # strips: the arm's wall rises steeply from a crease, and must stay outside the cut
+CLEAR_OF_ARM = 0.004  # the arm's wall rises steeply from a crease, and must stay outside the cut
 _PLAIN_CREASE = 0.04
 _FLOOR = 0.5  # of a crease's depth
 _ARM_LEVELS = slice(round(0.30 * LEVELS), round(0.78 * LEVELS))
@@ -106,7 +106,7 @@ def _trunk_side(depths: np.ndarray) -> np.ndarray:
     # A gap is certain. A crease has a broad floor, whose middle is trusted only together with its neighbours'.
     floors = np.maximum(valleys - _FLOOR * valleys.max(axis=1, keepdims=True), 0)[found]
     floors *= abs(strips - side[found, None]) <= 0.025 / _STRIP
-    middles = floors @ strips / floors.sum(axis=1) - _CLEAR_OF_ARM
+    middles = floors @ strips / floors.sum(axis=1) - CLEAR_OF_ARM / _STRIP
     # Creases fade towards the shoulder. Weighting by depth keeps the last, faint one from deciding all levels above.
     trust = np.where(
         is_gap[found], _PLAIN_CREASE, np.minimum(valleys[found, side[found]] - _LEAST_CREASE, _PLAIN_CREASE)

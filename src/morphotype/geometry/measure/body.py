@@ -19,7 +19,7 @@ from morphotype.geometry.measure.tape import (
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.sections import cut_sections
 from morphotype.geometry.surface import Surface, centres_and_normals, outward_surface
-from morphotype.geometry.trunk import LEVELS, Profile, body_profile
+from morphotype.geometry.trunk import CLEAR_OF_ARM, LEVELS, Profile, body_profile
 
 BODY_MEASUREMENTS = (
     "stature_mm",
@@ -106,13 +106,19 @@ class Body:
         origin, spacing = np.array([0, 0, height]), profile.spacing
         segments = cut_sections(self.scan, height, 1.0, 1, spacing)[0]
         tape = loop_around(segments, origin, np.eye(3)[:2], tuple(sides), slack=spacing)
-        if not spacing:
-            return tape
-        # A thick slab of a cloud shows whether the section is closed, but on a slope it gives too large a girth. It is
-        # kept only where the arms are cut off, since the loop has corners there that few points would miss.
-        corners = segments[(abs(segments[:, :1] - sides) < 0.7 * spacing).any(axis=1)]
-        thin = np.vstack([cut_sections(self.scan, height, 1.0, 1, 0.45 * spacing)[0], corners])
-        return loop_around(thin, origin, np.eye(3)[:2], tuple(sides), bridge=np.pi, slack=spacing)
+        if spacing:
+            # A thick slab of a cloud shows whether the section is closed, but on a slope it gives too large a girth. It
+            # is kept only where the arms are cut off, since the loop has corners there that few points would miss.
+            corners = segments[(abs(segments[:, :1] - sides) < 0.7 * spacing).any(axis=1)]
+            thin = np.vstack([cut_sections(self.scan, height, 1.0, 1, 0.45 * spacing)[0], corners])
+            tape = loop_around(thin, origin, np.eye(3)[:2], tuple(sides), bridge=np.pi, slack=spacing)
+        # An arm that touches is cut off a little inside the crease. The tape itself goes out to the crease.
+        points = [tape.path[:, :2]]
+        for side in sides:
+            if len(on_cut := tape.path[abs(tape.path[:, 0] - side) <= 0.7 * spacing + 1e-6, 1]):
+                bulge = min(np.ptp(on_cut) ** 2 / (8 * abs(side)), CLEAR_OF_ARM * self.stature)  # that of a round trunk
+                points.append(np.array([[side + np.sign(side) * bulge, (on_cut.min() + on_cut.max()) / 2]]))
+        return loop_around(np.tile(np.vstack(points), 2), origin, np.eye(3)[:2], bridge=2 * np.pi)
 
     def around_leg(self, level: int) -> Tape:
         sections = self.profile.sections
