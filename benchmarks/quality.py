@@ -47,7 +47,7 @@ def _unshared(scan, random):
 def _screening(study):
     men = list(spring().items())[:154]
     outcomes = {}
-    for seed in range(10, 14):  # seeds that the fences were not set on
+    for seed in range(10, 14):  # other seeds than the tests use
         scans, planted = planted_cohort(men, seed, each=3)
         random = np.random.default_rng(seed)
         cases = {

@@ -1,5 +1,6 @@
 """Measurements, currents, Procrustes analysis and archetypoids."""
 
+import contextlib
 import time
 import tracemalloc
 
@@ -86,7 +87,8 @@ def _procrustes():
 
 
 def _archetypoids():
-    from archetypes import ADA
+    with contextlib.redirect_stdout(None):  # it announces its backend
+        from archetypes import ADA
 
     women = np.load(SHARED / "reference/landmarks/procrustes_spanish_women.npz")["tangent_partial"]
     for k in (3, 5):

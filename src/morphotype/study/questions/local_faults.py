@@ -22,6 +22,7 @@ _MAPS = {
     "bump": (1.0, 8.0, "there is a bump at the {}"),
 }
 _BENDING_WORDS = "there is a dent, bump or crease at the {} that no other scan has"
+_SIDE_EFFECT = 5  # a sign this many times weaker than the strongest does not name the fault
 _BENDING_PRECISION = 5e-4
 
 
@@ -73,7 +74,9 @@ def _findings(
     for subject, record in records.items():
         own = {name: outcome[subject] for name, outcome in outcomes.items() if subject in outcome}
         score = max((float(value) for value, _ in own.values()), default=0.0)
-        name = next((name for name, (value, _) in own.items() if value > 1), None)
+        strongest = max((value for name, (value, _) in own.items() if name in _MAPS), default=0.0)
+        exceeded = (name for name, (value, _) in own.items() if value > max(1, strongest / _SIDE_EFFECT))
+        name = next(exceeded, None)
         if name is None:
             findings[subject] = Finding(score)
             continue
