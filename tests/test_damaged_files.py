@@ -11,7 +11,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from morphotype import InputError, read_landmarks, read_scan, read_table
-from morphotype.io.charts import read_chart
+from morphotype.io.tables.charts import read_chart
 
 SAMPLES = {
     "a.obj": (read_scan, "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 5e-1\nf 1/1 2/1 \\\n3/1\nf -1 -2 -4\n"),

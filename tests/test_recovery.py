@@ -11,7 +11,7 @@ import pytest
 from distributed import LocalCluster
 
 from morphotype import SettingsError, load, run
-from morphotype.io.meshes import write_ply
+from morphotype.io.meshes.files import write_ply
 from morphotype.study.per_scan.workers import Failure, Workers
 from morphotype.study.store import folder
 from tests.test_sizes import PEOPLE

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from morphotype import NothingUsableError, Scan, SettingsError, load, read_scan, read_table, run, wasserstein_matrix
 from morphotype.cli import app
 from morphotype.demo import FAULTS
-from morphotype.io.meshes import write_ply
+from morphotype.io.meshes.files import write_ply
 from tests.shapes import cloud, framed, posed, shuffled, subdivided
 
 

@@ -1,8 +1,9 @@
 import pandas as pd
 import pytest
 
-from morphotype import InputError, SettingsError, read_table
-from morphotype.io.tables import write_csv
+from morphotype import InputError, SettingsError, read_landmarks, read_table, run
+from morphotype.io.tables.charts import read_chart
+from morphotype.io.tables.writing import write_csv
 from morphotype.study.subjects import given_columns, labels_of
 
 CLEAN = "id,sex,mass,town\n0013,male,71.5,Besançon\n0014,female,,Köln\n0020,male,1080.25,NA\n"
@@ -28,6 +29,10 @@ SAVED = {
     "title": ("Survey, spring 2020\n\n" + GERMAN).encode(),
     "padded title": ("Survey,,,\n,,,\n" + CLEAN).encode(),
     "units row": CLEAN.replace("town\n", "town\n,,(kg),\n").encode(),
+    "row of dashes": CLEAN.replace("town\n", "town\n,-,-,-\n").encode(),
+    "units in cells": CLEAN.replace(".5", ".5 kg").replace(".25", ".25kg").encode(),
+    "wide digits": CLEAN.replace("71.5", "\uff17\uff11.\uff15").encode(),
+    "spreadsheet error": CLEAN.replace(",,", ",#DIV/0!,").encode(),
     "total row": (CLEAN + "Total,,1151.75,\n").encode(),
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n").encode(),
     "spaces and n/a": CLEAN.replace(",,", ",n/a,").replace(",", ", ").encode(),
@@ -81,3 +86,49 @@ def test_rows_join_by_id_whatever_the_spelling():
 def test_conflicting_rows_are_refused():
     with pytest.raises(SettingsError, match="'a' has more than one row"):
         given_columns(pd.DataFrame(index=["a"]), pd.DataFrame({"id": ["a", "a"], "age": [1, 2]}))
+
+
+@pytest.mark.parametrize("sign", "−€é")
+def test_utf_8_is_never_taken_for_latin_1(tmp_path, sign):
+    (tmp_path / "t.csv").write_text(f"id,x1,y1\n{sign}a,0.5,−0.25\nb,−1,0\n", "utf-8")
+    assert read_table(tmp_path / "t.csv").to_numpy().tolist() == [[f"{sign}a", 0.5, -0.25], ["b", -1, 0]]
+
+
+def test_a_last_row_that_starts_with_a_dash_is_someone(tmp_path):
+    (tmp_path / "t.csv").write_text("stature,chest\n1750,1000\n-,910\n-----,---\n")
+    assert read_table(tmp_path / "t.csv")["chest"].tolist() == [1000, 910]
+
+
+def measured(path):
+    return run(path, path.with_name("study"), questions=[])
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (measured, "id;chest\na;91,5\nb;about 94\n", "'chest'.*b has 'about 94'"),
+        (read_chart, "size,chest_min,chest_max\nS,86,94\nM,94,ca. 102\n", "'chest_max'.*size 2 has 'ca. 102'"),
+        (read_chart, "size,chest,waist\nS,86-94,70-78\nM,94-102,78+\n", "size 2 needs two values of waist"),
+        (read_landmarks, "id,x1,y1,x2,y2,x3,y3\na,0,0,1,(0.25),1,1\n", r"'y2'.*a has '\(0.25\)'"),
+        (read_landmarks, "id,x1,y1,x2,y2,x3,y3,x4\na,0,0,1,0,1,1,2\n", "'x4' lacks a coordinate"),
+    ],
+)
+def test_a_bad_cell_is_named_and_no_column_is_dropped_for_it(tmp_path, read, text, cause):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(InputError, match=f"t.csv.*{cause}"):
+        read(tmp_path / "t.csv")
+
+
+def test_numbered_landmarks_are_in_order_whatever_the_columns(tmp_path):
+    (tmp_path / "t.csv").write_text("y10,x10,y2,x2,y1,x1,id\n6,5,4,3,2,1,a\n")
+    assert read_landmarks(tmp_path / "t.csv").coordinates.tolist() == [[[1, 2], [3, 4], [5, 6]]]
+
+
+def test_stacked_tables_keep_their_own_units_and_names(tmp_path):
+    (tmp_path / "a.csv").write_text("id,stature,chest\na,1750,1000\n")
+    (tmp_path / "b.csv").write_text("Subject,Stature,Bust (in)\nb,162.5,36\n")
+    subjects = run([tmp_path / "a.csv", tmp_path / "b.csv"], tmp_path / "study", questions=[]).subjects
+    assert subjects[["id", "stature_mm", "chest_girth_mm"]].to_numpy().tolist() == [
+        ["a", 1750, 1000],
+        ["b", 1625, 914.4],
+    ]

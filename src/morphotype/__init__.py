@@ -30,7 +30,7 @@ _PUBLIC = {
     "geometry.body": ["frame_body"],
     "geometry.scan": ["Scan", "read_scan"],
     "geometry.trunk": ["trunk_points"],
-    "io.tables": ["read_table"],
+    "io.tables.reading": ["read_table"],
     "spaces.topology.estimators": ["PersistenceSilhouettes", "WassersteinDistances"],
     "spaces.topology.persistence": ["persistence_diagram"],
     "spaces.topology.representatives": ["homology_classes"],

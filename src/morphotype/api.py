@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from morphotype.errors import InputError, NothingUsableError, SettingsError
-from morphotype.io.tables import write_csv
+from morphotype.errors import NothingUsableError, SettingsError, as_wrong_call
+from morphotype.io.tables.writing import write_csv
 from morphotype.report.page import render_report
 from morphotype.study.inputs import Inputs, PathLike, input_paths, open_cohort
 from morphotype.study.per_scan.stage import Progress, silent
@@ -77,10 +77,8 @@ def assign_to_file(study: PathLike, inputs: Inputs, out: PathLike, **options: An
     path = Path(out)
     if path.exists() and (path.is_dir() or b"assignment_notes" not in path.read_bytes().partition(b"\n")[0]):
         raise SettingsError(f"{path}: exists, and is no table of assigned subjects; choose another --out")
-    try:
+    with as_wrong_call():
         saved = load(study)
-    except InputError as error:
-        raise SettingsError(str(error)) from error
     table = saved.assign(inputs, **options)
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as temporary:

@@ -1,5 +1,8 @@
 """The errors that users are meant to read. Each message gives the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MorphotypeError(Exception):
     """Base of all errors that come from the input or the call, not from a fault in this package."""
@@ -15,3 +18,21 @@ class SettingsError(MorphotypeError, ValueError):
 
 class NothingUsableError(MorphotypeError):
     """No input could be analysed."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the name of the file before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+@contextmanager
+def as_wrong_call() -> Iterator[None]:
+    """A file that a setting names is part of the call, so any `InputError` becomes a `SettingsError`."""
+    try:
+        yield
+    except InputError as error:
+        raise SettingsError(str(error)) from error

@@ -10,7 +10,7 @@ from morphotype.errors import InputError
 from morphotype.geometry.sampling import even_points, surface_moments
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import centres_and_normals, outline_segments
-from morphotype.io.columns import MILLIMETRES
+from morphotype.io.tables.measurements import MILLIMETRES
 
 AXES = {f"{sign}{name}": float(f"{sign}1") * np.eye(3)[i] for i, name in enumerate("xyz") for sign in "+-"}
 

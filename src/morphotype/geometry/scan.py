@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from morphotype.errors import InputError
-from morphotype.io.meshes import read_mesh
+from morphotype.io.meshes.files import read_mesh
 
 MOST_VERTICES = 20_000_000
 

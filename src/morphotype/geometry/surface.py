@@ -6,7 +6,7 @@ import numpy as np
 
 from morphotype.compiled import kernel
 from morphotype.geometry.scan import Scan
-from morphotype.io.meshes import weld
+from morphotype.io.meshes.files import weld
 
 OPEN, SHARED_BY_MANY = -1, -2
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from morphotype.errors import InputError
-from morphotype.io.tables import read_number_rows
+from morphotype.io.text import read_number_rows
 
 IMAGE_SUFFIXES = (".png", ".gif", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg")
 POINT_SUFFIXES = (".xy", ".txt", ".csv", ".tsv")

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from morphotype.errors import InputError, SettingsError
-from morphotype.io.meshes import MESH_SUFFIXES, MOST_BYTES, Arrays, read_mesh
-from morphotype.io.tables import sex_of
+from morphotype.io.meshes.files import MESH_SUFFIXES, MOST_BYTES, Arrays, read_mesh
+from morphotype.io.tables.names import sex_of
 
 MOST_ARCHIVE_BYTES = 16_000_000_000
 SCAN_SUFFIXES = (*MESH_SUFFIXES, ".npz")

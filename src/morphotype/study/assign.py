@@ -9,7 +9,7 @@ import pandas as pd
 
 from morphotype.analyses.charts import NO_SIZE
 from morphotype.errors import SettingsError
-from morphotype.io.tables import find_column, sex_of
+from morphotype.io.tables.names import find_column, sex_of
 from morphotype.study.cohort import Cohort
 from morphotype.study.inputs import Inputs, open_cohort
 from morphotype.study.per_scan.descriptors import Descriptor, Overview, Tapes, Vertices

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from morphotype.errors import SettingsError
-from morphotype.io.columns import our_name, recognise_measurements
 from morphotype.io.sources import digest_arrays
-from morphotype.io.tables import find_column, sex_of
+from morphotype.io.tables.measurements import our_name, recognise_measurements
+from morphotype.io.tables.names import find_column, sex_of
 from morphotype.spaces.procrustes.shapes import best_rotations, preshapes
 from morphotype.study.per_scan.descriptors import Overview, Portrait, Record, Tapes, Topology
 from morphotype.study.per_scan.prepared import MEASUREMENTS

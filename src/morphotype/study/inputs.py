@@ -10,20 +10,22 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from morphotype.errors import InputError, NothingUsableError, SettingsError
+from morphotype.errors import NothingUsableError, SettingsError, as_wrong_call
 from morphotype.geometry.scan import Scan
 from morphotype.io.landmarks.arrays import names_coordinates
 from morphotype.io.landmarks.files import holds_landmarks, landmark_files, read_landmarks
 from morphotype.io.outlines import IMAGE_SUFFIXES, OUTLINE_SUFFIXES
 from morphotype.io.sources import SCAN_SUFFIXES, Source, files_under, find_sources
-from morphotype.io.tables import TABLE_SUFFIXES, find_column, find_id_column, read_table
+from morphotype.io.tables.names import find_id_column
+from morphotype.io.tables.reading import TABLE_SUFFIXES
+from morphotype.io.tables.stacking import stacked
 from morphotype.study.cohort import MOST_LANDMARKS, Cohort
 from morphotype.study.per_scan.descriptors import Overview
 from morphotype.study.per_scan.prepared import Framing
 from morphotype.study.per_scan.stage import Progress, ScanStage, silent
 from morphotype.study.per_scan.workers import Workers
 from morphotype.study.settings import Settings
-from morphotype.study.subjects import given_columns, listed, match_ids
+from morphotype.study.subjects import given_columns, listed, match_ids, open_table
 
 PathLike = str | os.PathLike[str]
 Inputs: TypeAlias = PathLike | Iterable[PathLike] | Mapping[str, Scan] | pd.DataFrame
@@ -42,13 +44,13 @@ def input_paths(inputs: Inputs) -> list[Path]:
 
 
 def open_cohort(inputs: Inputs, settings: Settings, cache: Path, progress: Progress) -> Cohort:
-    paths, tables = input_paths(inputs), [inputs] if isinstance(inputs, pd.DataFrame) else []
+    paths, tables = input_paths(inputs), [open_table(inputs)] if isinstance(inputs, pd.DataFrame) else []
     if (
         paths
         and all(path.suffix.lower() in TABLE_SUFFIXES for path in paths)
         and settings.kind in (None, "measurements")
     ):
-        tables = [read_table(path) for path in paths]
+        tables = [open_table(path) for path in paths]
         if not settings.kind and names_coordinates(tables[0].columns):
             tables, settings = [], settings.model_copy(update={"kind": "landmarks"})
     if tables:
@@ -96,10 +98,8 @@ def _placed_landmarks(path: Path | None, ids: list[str], notes: list[str]) -> di
     """By the id of a scan, or `template`."""
     if path is None:
         return {}
-    try:
+    with as_wrong_call():
         landmarks = read_landmarks(path)
-    except InputError as error:
-        raise SettingsError(str(error)) from error
     rows = (
         {ids[0]: 0} if len(ids) == len(landmarks.ids) == 1 else match_ids([*ids, "template"], pd.Series(landmarks.ids))
     )
@@ -154,15 +154,7 @@ def _commonest_part(sources: list[Source], settings: Settings, cache: Path) -> s
 
 
 def _table_cohort(tables: list[pd.DataFrame], settings: Settings, progress: Progress) -> Cohort:
-    """Several tables are stacked by their columns' names."""
-    names: list[str] = []
-    aligned = []
-    for table in tables:
-        table = table.rename(columns={name: find_column(names, str(name)) or str(name) for name in table.columns})
-        names += [name for name in table.columns if name not in names]
-        aligned.append(table)
-    rows = pd.concat(aligned, ignore_index=True)
-    rows.attrs = tables[0].attrs
+    rows = stacked(tables, settings.units)
     id_column = find_id_column(rows.columns)
     numbered = "row" + pd.Series(np.arange(1, len(rows) + 1)).astype(str).str.zfill(len(str(len(rows))))
     ids = rows.pop(id_column).astype(object).map(str, na_action="ignore").fillna(numbered) if id_column else numbered

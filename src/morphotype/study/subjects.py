@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from morphotype.errors import InputError, SettingsError
-from morphotype.io.meshes import MESH_SUFFIXES
-from morphotype.io.tables import find_column, find_id_column, read_table, unify_spellings
+from morphotype.errors import SettingsError, as_wrong_call, naming
+from morphotype.io.meshes.files import MESH_SUFFIXES
+from morphotype.io.tables.measurements import with_numeric_measurements
+from morphotype.io.tables.names import find_column, find_id_column, unify_spellings
+from morphotype.io.tables.numbers import as_numbers
+from morphotype.io.tables.reading import read_table
 
 NO_VALUE = "(blank)"
 _MOST_LISTED = 20
@@ -23,7 +25,9 @@ def given_columns(columns: pd.DataFrame, subjects: Path | pd.DataFrame | None) -
     if subjects is None:
         return columns, []
     name = "the subjects table" if isinstance(subjects, pd.DataFrame) else subjects.name
-    table = _load(subjects)
+    with as_wrong_call():
+        table = open_table(subjects)
+    table = table.reset_index(drop=isinstance(table.index, pd.RangeIndex)).rename(columns=str)
     id_column = find_id_column(table.columns) or max(table.columns, key=lambda c: len(match_ids(ids, table[c])))
     table = table[table[id_column].notna()].drop_duplicates().reset_index(drop=True)
     row_ids = table.pop(id_column)
@@ -66,14 +70,8 @@ def labels_of(columns: pd.DataFrame, name: str, purpose: str) -> pd.Series:
 
 
 def numbers_of(columns: pd.DataFrame, name: str, purpose: str) -> pd.Series:
-    column = columns[column_named(columns.columns, name, purpose)]
-    numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    if len(words := column[numbers.isna() & column.notna()]):
-        raise SettingsError(
-            f"column {column.name!r} must hold numbers for {purpose}, but {words.index[0]} has {words.iloc[0]!r}; "
-            "correct it or leave it blank"
-        )
-    return numbers.where(np.isfinite(numbers))
+    with as_wrong_call():
+        return as_numbers(columns[column_named(columns.columns, name, purpose)], columns.index)
 
 
 def flags_of(columns: pd.DataFrame, name: str, purpose: str) -> pd.Series:
@@ -89,13 +87,10 @@ def listed(items: Sequence[str]) -> str:
     return ", ".join(items[:_MOST_LISTED]) + more
 
 
-def _load(subjects: Path | pd.DataFrame) -> pd.DataFrame:
-    if isinstance(subjects, pd.DataFrame):
-        return subjects.reset_index(drop=isinstance(subjects.index, pd.RangeIndex)).rename(columns=str)
-    try:
-        return read_table(subjects)
-    except InputError as error:
-        raise SettingsError(str(error)) from error
+def open_table(source: Path | pd.DataFrame) -> pd.DataFrame:
+    table = source.rename(columns=str) if isinstance(source, pd.DataFrame) else read_table(source)
+    with naming("the table" if isinstance(source, pd.DataFrame) else source):
+        return with_numeric_measurements(table)
 
 
 def match_ids(ids: Sequence[str], row_ids: pd.Series) -> dict[str, int]:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from morphotype.io.columns import KNOWN_MEASUREMENTS
+from morphotype.io.tables.measurements import KNOWN_MEASUREMENTS
 from morphotype.study.cohort import Cohort
 from morphotype.study.results import Result
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from morphotype.errors import InputError
 from morphotype.io.landmarks.text import Specimen
-from morphotype.io.tables import find_column, find_id_column
+from morphotype.io.tables.names import find_column, find_id_column, row_labels
+from morphotype.io.tables.numbers import as_numbers
 
 _AXIS_FIRST, _AXIS_LAST = (
     re.compile(r"([xyz])([\W_]*\d+|[\W_]+.+)", re.I),
@@ -27,34 +28,37 @@ def names_coordinates(columns: Iterable[str]) -> bool:
 
 
 def _coordinate_columns(columns: list[str]) -> list[list[str]]:
-    """Each landmark's x, y and perhaps z column, in the table's order."""
+    """Each landmark's x, y and perhaps z column, in the order of their numbers, or else the table's."""
     landmarks: dict[str, dict[str, str]] = {}
     for column in columns:
         if first := _AXIS_FIRST.fullmatch(column):
             landmarks.setdefault(first[2].casefold(), {})[first[1].lower()] = column
         elif last := _AXIS_LAST.fullmatch(column):
             landmarks.setdefault(last[1].casefold() + (last[3] or ""), {})[last[2].lower()] = column
-    return [[axes[axis] for axis in sorted(axes)] for axes in landmarks.values() if {"x", "y"} <= set(axes)]
+    whole = [name for name, axes in landmarks.items() if {"x", "y"} <= set(axes)]
+    if len({re.sub(r"\d+", "0", name) for name in whole}) == 1:  # numbered, so that half a landmark can be told too
+        whole = [name for name in landmarks if re.sub(r"\d+", "0", name) == re.sub(r"\d+", "0", whole[0])]
+        whole.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
+    return [[landmarks[name][axis] for axis in sorted(landmarks[name])] for name in whole]
 
 
 def from_table(table: pd.DataFrame) -> list[Specimen]:
     """Wide, with a row per specimen; or long, with a row per landmark."""
     axes = [found for axis in "xyz" if (found := find_column(table.columns, axis))]
+    landmarks = [axes] if len(axes) >= 2 else _coordinate_columns(list(table.columns))
+    if not landmarks:
+        raise InputError("the headers do not name the coordinates; call them x1, y1, z1, x2 and so on")
+    if len(fewest := min(landmarks, key=len)) < max(map(len, landmarks)):
+        raise InputError(f"the landmark of column {fewest[0]!r} lacks a coordinate that others have; add its column")
+    names, labels = [column for landmark in landmarks for column in landmark], row_labels(table)
+    table = table.assign(**{name: as_numbers(table[name], labels) for name in names})
     numbering = next((found for name in _LANDMARK_COLUMNS if (found := find_column(table.columns, name))), None)
-    texts = [
-        name
-        for name in table.columns
-        if not pd.api.types.is_numeric_dtype(table[name]) and name not in [numbering, *axes]
-    ]
+    texts = [name for name in table.columns if not pd.api.types.is_numeric_dtype(table[name]) and name != numbering]
     id_column = find_id_column(table.columns) or next(
         (name for name in texts if len(axes) >= 2 or table[name].is_unique), None
     )
     if len(axes) >= 2:
         return _from_long(table, axes, id_column, numbering)
-    landmarks = _coordinate_columns(list(table.columns))
-    if not landmarks or len(set(map(len, landmarks))) > 1:
-        raise InputError("the headers do not name the coordinates; call them x1, y1, z1, x2 and so on")
-    names = [column for landmark in landmarks for column in landmark]
     points = table[names].to_numpy(float).reshape(len(table), len(landmarks), -1)
     ids = table[id_column].fillna("").astype(str) if id_column else [""] * len(table)
     return _specimens(points, ids, {name: table[name] for name in table.columns if name not in [id_column, *names]})

@@ -14,7 +14,9 @@ from morphotype.errors import InputError
 from morphotype.io.landmarks import arrays, text
 from morphotype.io.landmarks.text import Specimen
 from morphotype.io.sources import files_under
-from morphotype.io.tables import TABLE_SUFFIXES, read_table, read_text, write_csv
+from morphotype.io.tables.reading import TABLE_SUFFIXES, read_table
+from morphotype.io.tables.writing import write_csv
+from morphotype.io.text import read_text
 
 _PARSERS = {
     ".tps": text.parse_tps,

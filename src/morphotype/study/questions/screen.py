@@ -5,7 +5,7 @@ import pandas as pd
 
 from morphotype.analyses.screening import FEWEST_SUBJECTS, LateSingletons
 from morphotype.errors import InputError, SettingsError
-from morphotype.io.tables import find_column
+from morphotype.io.tables.names import find_column
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.spaces.topology.estimators import WassersteinDistances
 from morphotype.spaces.topology.wasserstein import pack_diagrams

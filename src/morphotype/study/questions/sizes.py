@@ -5,9 +5,9 @@ import pandas as pd
 
 from morphotype.analyses.charts import NO_SIZE, Boxes, GradedChart
 from morphotype.analyses.standards import standard_charts
-from morphotype.errors import InputError, SettingsError
-from morphotype.io.charts import read_chart
-from morphotype.io.columns import our_name
+from morphotype.errors import InputError, as_wrong_call
+from morphotype.io.tables.charts import read_chart
+from morphotype.io.tables.measurements import our_name
 from morphotype.study.cohort import Cohort, in_group
 from morphotype.study.correspondence import CHILD_STATURE_MM
 from morphotype.study.per_scan.descriptors import Descriptor, Tapes
@@ -162,10 +162,8 @@ def _score_row(name: str, keys: list[str], count: int, coverage: float, loss: fl
 def _present_chart(cohort: Cohort) -> tuple[list[str], Boxes]:
     path = cohort.settings.sizes.chart
     assert path is not None
-    try:
+    with as_wrong_call():
         ranges = read_chart(path)
-    except InputError as error:
-        raise SettingsError(str(error)) from error
     keys, edges = [], []
     for name, (as_given, in_mm) in ranges.items():
         is_ours = in_mm is not None and our_name(name) in cohort.measurements([])

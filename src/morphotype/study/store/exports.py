@@ -10,7 +10,7 @@ from morphotype.geometry.head import with_blank_face
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.trunk import body_profile
 from morphotype.io.landmarks.files import write_landmarks
-from morphotype.io.meshes import write_ply
+from morphotype.io.meshes.files import write_ply
 from morphotype.io.sources import Source
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.study.cohort import MOST_LANDMARKS, Cohort

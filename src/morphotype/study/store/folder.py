@@ -19,7 +19,7 @@ from morphotype.analyses.screening import LateSingletons
 from morphotype.analyses.types import Morphotypes
 from morphotype.errors import InputError, SettingsError
 from morphotype.io.sources import STUDY_MARKER
-from morphotype.io.tables import write_csv, write_workbook
+from morphotype.io.tables.writing import write_csv, write_workbook
 from morphotype.spaces.currents.embedding import CurrentsEmbedding
 from morphotype.spaces.measurements import MeasurementFeatures
 from morphotype.spaces.modes import PrincipalModes

@@ -4,7 +4,8 @@ import re
 
 import pandas as pd
 
-from morphotype.io.tables import name_key
+from morphotype.io.tables.names import name_key, row_labels
+from morphotype.io.tables.numbers import as_numbers
 
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 
@@ -46,6 +47,19 @@ KNOWN_MEASUREMENTS = tuple(_KNOWN)
 def our_name(column: str) -> str | None:
     """Our column for a measurement, from any name that it goes by."""
     return next((name for name in _KNOWN if _bare(column) in _spellings(name)), None)
+
+
+def with_numeric_measurements(table: pd.DataFrame) -> pd.DataFrame:
+    """One stray word keeps a column text. If that column is a measurement, say so rather than do without it."""
+    numeric = {our_name(name) for name in table.select_dtypes("number").columns}
+    texts = [name for name in table.columns if our_name(name) not in {None, *numeric}]
+    return table.assign(
+        **{
+            name: as_numbers(table[name], row_labels(table))
+            for name in texts
+            if table[name].astype(str).str.contains(r"\d").any()
+        }
+    )
 
 
 def recognise_measurements(

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from morphotype.errors import InputError
-from morphotype.io import obj, vtk
+from morphotype.io.meshes import obj, vtk
 from morphotype.io.outlines import OUTLINE_SUFFIXES, read_outline
-from morphotype.io.tables import read_number_rows
+from morphotype.io.text import read_number_rows
 
 Arrays = tuple[np.ndarray, np.ndarray | None]
 """Vertices [n, 3], and triangles [m, 3] or None for a point cloud."""

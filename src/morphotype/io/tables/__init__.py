@@ -1,0 +1,1 @@
+"""Tables of subjects, measurements and sizes: CSV, TSV and XLSX."""

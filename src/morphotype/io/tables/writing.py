@@ -1,0 +1,51 @@
+"""CSV files and workbooks in which text stays text."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+_MOST_SHEET_CELLS = 2_000_000
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write UTF-8, with an apostrophe before any text that a spreadsheet would run as a formula."""
+    safe = table.rename(columns=_quoted)
+    for name in safe.columns:
+        if not pd.api.types.is_numeric_dtype(safe[name]):
+            safe[name] = safe[name].map(_quoted)
+    safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
+    """A sheet per table, in which text is never a formula or a link. A table too large to be useful there is left out."""
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": path.parent}) as book:
+        for name, table in tables.items():
+            sheet = book.add_worksheet(name)
+            if table.size > _MOST_SHEET_CELLS:
+                sheet.write_string(0, 0, f"This table is too large for a workbook: see {name}.csv.")
+                continue
+            sheet.freeze_panes(1, 1)
+            sheet.set_column(0, len(table.columns), 16)
+            bold = book.add_format({"bold": True})
+            for column, name in enumerate(table.columns):
+                sheet.write_string(0, column, name, bold)
+            write = {float: sheet.write_number, int: sheet.write_number, bool: sheet.write_boolean}
+            for row, values in enumerate(table.astype(object).where(table.notna(), None).to_numpy().tolist(), 1):
+                for column, value in enumerate(values):
+                    if type(value) in write:
+                        write[type(value)](row, column, value)
+                    elif value is not None:
+                        sheet.write_string(row, column, str(value))
+
+
+def _quoted(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and value.lstrip("'").startswith(_FORMULA_STARTS) else value
+
+
+def unquoted(cell: str) -> str:
+    """The text that `write_csv` was given."""
+    return cell[1:] if cell.startswith("'") and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
