@@ -7,11 +7,14 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 from distributed import LocalCluster
 
 from morphotype import SettingsError, load, run
 from morphotype.io.meshes.files import write_ply
+from morphotype.io.sources import Source
+from morphotype.study.per_scan import cache
 from morphotype.study.per_scan.workers import Failure, Workers
 from morphotype.study.store import folder
 from tests.test_sizes import PEOPLE
@@ -76,6 +79,37 @@ def test_a_job_that_crashes_or_hangs_ends_no_other():
     assert "ended its worker" in results.pop("2").cause
     assert results.pop("5") == Failure("took more than 3 s")
     assert results == {str(number): number**2 for number in (0, 1, 3, 4, 6, 7)}
+
+
+def test_a_small_run_on_one_core_outlives_its_worker(scans, unbroken, tmp_path):
+    killed = []
+
+    def progress(items, _step, _total):
+        for item in items:
+            if not killed:
+                killed.extend(each for each in psutil.Process().children() if "LokyProcess" in " ".join(each.cmdline()))
+                killed[0].kill()
+            yield item
+
+    pd.testing.assert_frame_equal(
+        run(scans, tmp_path, questions=["types"], jobs=1, progress=progress).subjects, unbroken
+    )
+    assert killed
+
+
+def test_an_unchanged_file_is_not_read_again_and_a_changed_one_is(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_SETTLED_SECONDS", 0)
+    path = tmp_path / "a.obj"
+    path.write_text("first")
+    source, times = Source("a", "a", path), path.stat()
+    first = cache.content_digests([source], tmp_path / "digests", 1)
+    with monkeypatch.context() as patch:
+        patch.delattr(Source, "digest")
+        assert cache.content_digests([source], tmp_path / "digests", 1) == first
+    time.sleep(0.02)
+    path.write_text("other")
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert cache.content_digests([source], tmp_path / "digests", 1) == [source.digest()] != first
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(scans, unbroken, tmp_path):

@@ -130,9 +130,12 @@ def test_only_new_scans_are_read(scans, out, adults, tmp_path):
 
 
 def test_a_damaged_cache_is_made_again(study, scans, out):
-    for entry in list((out / "cache").glob("*.npz"))[:5]:
-        entry.write_bytes(b"damaged")
-    pd.testing.assert_frame_equal(run(scans, out, types=3).subjects, study.subjects, check_dtype=False)
+    shutil.rmtree(out / "state")
+    for entry in sorted((out / "cache").glob("[0-9a-f]*"))[::8]:
+        entry.write_bytes(entry.read_bytes()[:-5] + b"wrong")
+    again, steps = steps_of(scans, out, types=3)
+    assert set(steps) & {"Describing scans", "Measuring", "Looking for faults", "Drawing"}
+    pd.testing.assert_frame_equal(again.subjects, study.subjects, check_dtype=False)
 
 
 def test_results_that_hold_are_kept_and_outdated_ones_dropped(study, scans, out):

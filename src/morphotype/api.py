@@ -18,6 +18,7 @@ from morphotype.study.settings import make_settings
 from morphotype.study.store.archive import replacing
 from morphotype.study.store.exports import HIDDEN_NOTE, could_show_faces
 from morphotype.study.store.folder import claimed, load, save
+from morphotype.threads import own_threads
 
 
 def run(
@@ -53,7 +54,7 @@ def run(
     if unknown := sorted(set(questions or ()) - set(QUESTIONS)):
         raise SettingsError(f"there is no question {unknown[0]!r}; choose from {', '.join(QUESTIONS)}")
     folder, paths = Path(out), input_paths(inputs)
-    with claimed(folder, [*paths, *input_paths(checked.files)]) as earlier:
+    with claimed(folder, [*paths, *input_paths(checked.files)]) as earlier, own_threads():
         cohort = open_cohort(paths or inputs, checked, folder / "cache", progress)
         if checked.pseudonyms:
             cohort.pseudonyms = use_pseudonyms(cohort)
@@ -62,7 +63,7 @@ def run(
             study.input_notes.append(HIDDEN_NOTE)
         is_usable = study.counts["ok"] > 0
         if is_usable or earlier is None or not earlier.counts["ok"]:
-            save(study, cohort, render_report(study, note), folder)
+            save(study, cohort, render_report(study, note, checked.jobs), folder)
     if not is_usable:
         first, counts = study.subjects.iloc[0], study.counts
         raise NothingUsableError(

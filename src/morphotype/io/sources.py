@@ -51,7 +51,7 @@ class Source:
         """A hash of the content, or "" if it cannot be read."""
         if self.arrays is not None:
             return digest_arrays(*self.arrays)
-        if self.path is None or not os.access(self.path, os.R_OK) or self.path.stat().st_size > MOST_BYTES:
+        if self.path is None or not os.access(self.path, os.R_OK) or not 0 < self.path.stat().st_size <= MOST_BYTES:
             return ""
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest() + self.path.suffix.lower()

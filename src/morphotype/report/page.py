@@ -11,16 +11,17 @@ from morphotype.report import charts, figures
 from morphotype.report.interactive import population_data, titles_of, viewer_data
 from morphotype.report.portraits import PortraitView
 from morphotype.study.results import Study
+from morphotype.threads import in_threads
 
 
-def render_report(study: Study, note: str = "") -> str:
+def render_report(study: Study, note: str = "", jobs: int = -1) -> str:
     """The whole page. It holds no face and no link outside."""
-    views = {
-        name: {
-            subject: PortraitView(portrait, study.settings["part"]) for subject, portrait in result.portraits.items()
-        }
-        for name, result in study.results.items()
-    }
+
+    def drawn(portraits: dict[str, Any]) -> dict[str, PortraitView]:
+        shown = in_threads(lambda portrait: PortraitView(portrait, study.settings["part"]), portraits.values(), jobs)
+        return dict(zip(portraits, shown, strict=True))
+
+    views = {name: drawn(result.portraits) for name, result in study.results.items()}
     pictures = (picture for shown in views.values() for view in shown.values() for picture in view.pictures)
     return (
         _environment()

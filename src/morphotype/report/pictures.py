@@ -20,8 +20,8 @@ VIEWS = {
 }
 _PIXELS = 520  # along the scan's longest extent
 _MARGIN = 6
-_CLAY = np.array([214, 219, 226])
-_LIGHT = np.array([-0.35, -0.45, 0.82])
+_CLAY = np.array([214, 219, 226], np.float32)
+_LIGHT = np.array([-0.35, -0.45, 0.82], np.float32)
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,11 @@ def draw_scan(vertices: np.ndarray, faces: np.ndarray, view: str) -> Picture:
 def _shade(depth: np.ndarray, smoothing: float) -> np.ndarray:
     """RGBA [h, w, 4], lit by the slope of the depth."""
     covered = np.isfinite(depth)
-    filled = np.where(covered, depth, depth[covered].max(initial=0) + 20)
+    filled = np.where(covered, depth, depth[covered].max(initial=0) + 20).astype(np.float32)
     down, right = (gaussian_filter(np.clip(slope, -4, 4), smoothing) for slope in np.gradient(filled))
     light = (right * _LIGHT[0] + down * _LIGHT[1] + _LIGHT[2]) / np.sqrt(right**2 + down**2 + 1)
     colour = (0.45 + 0.6 * np.clip(light, 0, 1))[..., None] * _CLAY
-    return np.dstack([colour, 255 * gaussian_filter(covered * 1.0, 0.5)]).astype(np.uint8)
+    return np.dstack([colour, 255 * gaussian_filter(covered.astype(np.float32), 0.5)]).astype(np.uint8)
 
 
 def _draw_points(points: np.ndarray, radius: int, depth: np.ndarray) -> None:

@@ -15,16 +15,19 @@ from morphotype.study.inputs import Inputs, open_cohort
 from morphotype.study.per_scan.descriptors import Descriptor, Overview, Tapes, Vertices
 from morphotype.study.per_scan.prepared import MEASUREMENTS
 from morphotype.study.per_scan.stage import Progress, silent
-from morphotype.study.questions import screen
 from morphotype.study.questions.archetypes import mixture_columns
 from morphotype.study.questions.measure import measurement_notes
+from morphotype.study.questions.screening.verdicts import doubt_finding, findings_table, judge, overrules
 from morphotype.study.questions.sizes import NO_SIZE_FITS
 from morphotype.study.questions.types import ffit_columns
 from morphotype.study.results import Fit, Study
+from morphotype.study.samples import blanks_in
 from morphotype.study.settings import make_settings
-from morphotype.study.spaces import Embedding, MeasurementSpace, blanks_in
+from morphotype.study.spaces.base import Embedding
+from morphotype.study.spaces.kinds import MeasurementSpace
 from morphotype.study.subjects import NO_VALUE
 from morphotype.study.table import assemble
+from morphotype.threads import own_threads
 
 _OPTIONS = ("subjects", "kind", "units", "up", "jobs", "ignore_scale")
 
@@ -47,7 +50,7 @@ def assign(
             f"{unknown[0]!r} cannot be changed when assigning; choose from group, {', '.join(_OPTIONS)}"
         )
     settings = make_settings(options | {"part": study.settings["part"]})
-    with TemporaryDirectory() as cache:  # new people's data do not stay behind
+    with TemporaryDirectory() as cache, own_threads():  # new people's data do not stay behind
         cohort = open_cohort(inputs, settings, Path(cache), progress)
         if cohort.scans:
             screening = [
@@ -128,9 +131,7 @@ class _Assignment:
     def _screen(self) -> pd.DataFrame:
         cohort, result, ids = self.cohort, self.study.results["screen"], self.cohort.readable
         overviews = cohort.overviews(ids)
-        findings = {
-            subject: screen.doubt_finding(each["doubt"]) for subject, each in overviews.items() if each["doubt"]
-        }
+        findings = {subject: doubt_finding(each["doubt"]) for subject, each in overviews.items() if each["doubt"]}
         unusual, fits = pd.Series(False, ids), {fit.group: fit for fit in result.fits}
         comparable = [subject for subject in ids if subject not in findings]
         for group, members in self.groups[comparable].groupby(self.groups[comparable]):
@@ -138,12 +139,12 @@ class _Assignment:
             if fitted and cohort.settings.kind != self.study.settings["kind"]:  # only size and build can be compared
                 fitted = Fit(fitted.group, [], None, None, {"traits": fitted.details["traits"]})
             if fitted:
-                found, unusual[judged] = screen.judge(cohort, judged, fitted)
+                found, unusual[judged] = judge(cohort, judged, fitted)
                 findings |= found
             elif cohort.scans:
                 self._note("fault check", dict.fromkeys(judged, "the study has too few scans to compare with"))
-        verdicts = screen.overrules(cohort)[ids]
-        table = screen.findings_table(ids, findings, unusual, verdicts)
+        verdicts = overrules(cohort)[ids]
+        table = findings_table(ids, findings, unusual, verdicts)
 
         # A scan of the study itself was judged against the others. Against itself too, it would always pass.
         own = dict(reversed(list(zip(self.study.frames["geometry"], self.study.frames["ids"], strict=True))))

@@ -12,9 +12,10 @@ from morphotype.io.sources import digest_arrays
 from morphotype.io.tables.measurements import our_name, recognise_measurements
 from morphotype.io.tables.names import find_column, sex_of
 from morphotype.spaces.procrustes.shapes import best_rotations, preshapes
+from morphotype.study.per_scan.cache import fingerprint
 from morphotype.study.per_scan.descriptors import Overview, Portrait, Record, Tapes, Topology
 from morphotype.study.per_scan.prepared import MEASUREMENTS
-from morphotype.study.per_scan.stage import Progress, ScanStage, fingerprint
+from morphotype.study.per_scan.stage import Progress, ScanStage
 from morphotype.study.settings import Settings
 from morphotype.study.subjects import NO_VALUE, column_named, labels_of, numbers_of
 

@@ -82,8 +82,8 @@ def open_cohort(inputs: Inputs, settings: Settings, cache: Path, progress: Progr
         kind = "outlines"
     columns = pd.DataFrame([source.columns for source in sources], index=[source.id for source in sources])
     given, notes = given_columns(columns, settings.subjects)
-    part = "outline" if kind == "outlines" else settings.part or _commonest_part(sources, settings, cache)
     workers = Workers(settings.jobs, settings.timeout, settings.scheduler)
+    part = "outline" if kind == "outlines" else settings.part or _commonest_part(sources, settings, cache, workers)
     placed = _placed_landmarks(settings.registration.landmarks, list(given.index), notes)
     sources = [replace(source, landmarks=placed.get(source.id)) for source in sources]
     stage = ScanStage(
@@ -142,11 +142,11 @@ def _is_landmark_archive(path: Path) -> bool:
         return False
 
 
-def _commonest_part(sources: list[Source], settings: Settings, cache: Path) -> str:
+def _commonest_part(sources: list[Source], settings: Settings, cache: Path, workers: Workers) -> str:
     """Among a few scans from all over the cohort. If none is recognised they are bodies, so that each says what is amiss."""
     ordered = sorted(sources, key=lambda source: source.id)
     sample = [ordered[i] for i in np.unique(np.linspace(0, len(ordered) - 1, _PROBED).astype(int))]
-    stage = ScanStage(sample, Framing("auto", settings.units, settings.up), cache, Workers(1, settings.timeout), silent)
+    stage = ScanStage(sample, Framing("auto", settings.units, settings.up), cache, workers, silent)
     stage.describe(list(stage.sources), [Overview()], "")
     overviews = stage.records(sorted(set(stage.sources) - set(stage.problems)), Overview())
     counts = Counter(overview["part"] for overview in overviews if not overview["doubt"])

@@ -1,6 +1,6 @@
 """What the per-scan stage can say about one scan. A descriptor's `repr` is part of its cache key."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -74,8 +74,11 @@ class Topology:
     min_persistence: float
 
     def __call__(self, prepared: Prepared) -> Record:
-        diagram = persistence_diagram(self.points(prepared) * (_PAPER_SIZE_CM / prepared.size), self.min_persistence)
-        return {"diagram": diagram, "sampling": self._sampling(prepared)}
+        settled = replace(self, sampling=self._sampling(prepared))
+        if settled not in prepared.diagrams:
+            points = self.points(prepared) * (_PAPER_SIZE_CM / prepared.size)
+            prepared.diagrams[settled] = persistence_diagram(points, self.min_persistence)
+        return {"diagram": prepared.diagrams[settled], "sampling": settled.sampling}
 
     def points(self, prepared: Prepared) -> np.ndarray:
         """In framed coordinates."""
@@ -124,7 +127,7 @@ class Spread:
     """What λ is chosen by: the variance of the triangles' centres, by count as in the paper and by area."""
 
     def __call__(self, prepared: Prepared) -> Record:
-        if prepared.part != "outline" and prepared.scan.faces is None:
+        if not prepared.has_current:
             return {}
         centres, areas = prepared.current.centres, np.linalg.norm(prepared.current.vectors, axis=1)
         by_area = np.trace(np.cov(centres.T, aweights=areas, ddof=0)) / centres.shape[1]
@@ -139,6 +142,8 @@ class CurrentField:
     with_size: bool
 
     def __call__(self, prepared: Prepared) -> Record:
+        if not prepared.has_current:
+            return {}
         current, scale = prepared.current, 1.0 if self.with_size else USUAL_SIZE[prepared.part] / prepared.size
         middle = np.average(current.centres, axis=0, weights=np.linalg.norm(current.vectors, axis=1))
         scaled = Current((current.centres - middle) * scale, current.vectors * scale ** (len(middle) - 1))

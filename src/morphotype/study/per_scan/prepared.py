@@ -50,6 +50,7 @@ class Prepared:
             if not self.frame.doubt:
                 break
         self.scan, self.removed = self.frame.apply(cleaned.scan), cleaned.done
+        self.diagrams: dict[object, list[np.ndarray]] = {}  # by how they were made
         self.landmarks = None if source.landmarks is None else self.frame.apply(Scan(source.landmarks)).vertices
 
     @cached_property
@@ -86,6 +87,10 @@ class Prepared:
         if self.frame.doubt or not names:
             return Measurements.blank(names, self.frame.doubt)
         return measure_foot(self.scan) if self.part == "foot" else measure_body(self.scan, self.profile, self.surface)
+
+    @property
+    def has_current(self) -> bool:
+        return self.part == "outline" or self.scan.faces is not None
 
     @property
     def may_correspond(self) -> bool:

@@ -1,17 +1,16 @@
 """The per-scan stage: each scan on its own, in parallel, cached by content and by the settings that it depends on."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from morphotype.errors import InputError, SettingsError
 from morphotype.io.sources import Source, digest_arrays
-from morphotype.study.per_scan.cache import read_record, write_record
-from morphotype.study.per_scan.descriptors import Descriptor, Faces, Record
+from morphotype.study.per_scan.cache import content_digests, fingerprint, read_record, write_record
+from morphotype.study.per_scan.descriptors import Descriptor, Faces, Overview, Record
 from morphotype.study.per_scan.prepared import Framing, Prepared
 from morphotype.study.per_scan.workers import Failure, Workers
 
@@ -25,10 +24,6 @@ _LARGEST_HELD = 5000  # bytes in a record's arrays; larger ones are read again w
 
 def silent(items: Iterable[Any], _step: str, _total: int) -> Iterable[Any]:
     return items
-
-
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
 class ScanStage:
@@ -45,9 +40,12 @@ class ScanStage:
     ) -> None:
         self.sources = {source.id: source for source in sources}
         self.framing, self.cache, self.workers, self.progress = framing, cache, workers, progress
-        batches = (sources[start : start + 50] for start in range(0, len(sources), 50))
-        keyed = Parallel(workers.jobs, prefer="threads")(delayed(self._keys)(batch) for batch in batches)
-        self.keys = {subject: key for batch in keyed for subject, key in batch.items()}
+        digests = content_digests(sources, cache / "digests", workers.jobs)
+        self.keys = {
+            each.id: fingerprint(CACHE_VERSION, framing, digest or each.id, digest_arrays(each.landmarks))
+            for each, digest in zip(sources, digests, strict=True)
+        }
+        self._at_work = Lock()  # groups are fitted in threads, and share the workers
         self.problems: dict[str, str] = {}
         self._held: dict[tuple[str, Descriptor], Record] = {}
 
@@ -87,25 +85,20 @@ class ScanStage:
     def _make(self, wanted: dict[str, Sequence[Descriptor]], step: str) -> None:
         if not wanted:
             return
-        outcomes = self.workers.map(
-            _describe, {subject: (self.sources[subject], self.framing, each) for subject, each in wanted.items()}
-        )
-        for subject, outcome in (self.progress if len(wanted) >= _WORTH_A_BAR else silent)(outcomes, step, len(wanted)):
-            if isinstance(outcome, Failure):
-                outcome = (
-                    f"{self.sources[subject].name}: the scan {outcome.cause}; check it in a mesh viewer, or decimate it"
-                )
-            if isinstance(outcome, str):
-                self.problems[subject] = outcome
-                continue
-            for descriptor, record in zip(wanted[subject], outcome, strict=True):
-                write_record(self._path(subject, descriptor), record)
-
-    def _keys(self, sources: Sequence[Source]) -> dict[str, str]:
-        return {
-            each.id: fingerprint(CACHE_VERSION, self.framing, each.digest() or each.id, digest_arrays(each.landmarks))
-            for each in sources
-        }
+        jobs = {subject: (self.sources[subject], self.framing, each) for subject, each in wanted.items()}
+        # A file that has never been read could crash a parser, hang or exhaust the memory.
+        is_risky = any(self.sources[subject].path and Overview() in each for subject, each in wanted.items())
+        track = self.progress if len(wanted) >= _WORTH_A_BAR else silent
+        with self._at_work:
+            for subject, outcome in track(self.workers.map(_describe, jobs, is_risky), step, len(wanted)):
+                if isinstance(outcome, Failure):
+                    remedy = "check it in a mesh viewer, or decimate it"
+                    self.problems[subject] = f"{self.sources[subject].name}: the scan {outcome.cause}; {remedy}"
+                elif isinstance(outcome, str):
+                    self.problems[subject] = outcome
+                else:
+                    for descriptor, record in zip(wanted[subject], outcome, strict=True):
+                        write_record(self._path(subject, descriptor), record)
 
     def _path(self, subject: str, descriptor: Descriptor) -> Path:
         return self.cache / fingerprint(self.keys[subject], descriptor)

@@ -3,21 +3,27 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
+from multiprocessing import current_process
 from typing import Any
 
 from joblib import effective_n_jobs
 from joblib.externals.loky import get_reusable_executor
-from threadpoolctl import threadpool_limits
 
 from morphotype.errors import SettingsError
+from morphotype.threads import in_threads
 
 Job = tuple[Any, ...]
 
 _FEWEST_FOR_PROCESSES = 60  # fewer scans do not repay the start of a process
 _USUAL_TIMEOUT = 600.0
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    # Or glibc returns each scan's arrays to the system, and the next scan spends a tenth of its time on page faults.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+}
 
 
 @dataclass(frozen=True)
@@ -27,26 +33,27 @@ class Failure:
     cause: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workers:
-    """`timeout` is in seconds a scan. Giving it puts even a few scans into processes, since only those can be stopped."""
+    """`timeout` is in seconds a scan. Giving it puts all work into processes, since only those can be stopped."""
 
     jobs: int = -1
     timeout: float | None = None
     scheduler: str | None = None
+    _processes: int = 0  # how many have been started
 
-    def map(self, function: Callable[..., Any], jobs: Mapping[str, Job]) -> Iterator[tuple[str, Any]]:
-        """Each job's name and result, or `Failure`, in any order."""
-        count = effective_n_jobs(self.jobs)
+    def map(
+        self, function: Callable[..., Any], jobs: Mapping[str, Job], is_risky: bool = True
+    ) -> Iterator[tuple[str, Any]]:
+        """Each job's name and result, or `Failure`, in any order. Only a few jobs that are not risky stay in this process."""
+        wants_processes = is_risky or self.timeout or self._processes or len(jobs) >= _FEWEST_FOR_PROCESSES
         if self.scheduler:
             yield from self._on_cluster(function, jobs)
-        elif self.timeout or (count > 1 and len(jobs) >= _FEWEST_FOR_PROCESSES):
-            yield from self._in_processes(function, jobs, count)
-        elif count == 1 or len(jobs) == 1:
-            yield from ((name, function(*job)) for name, job in jobs.items())
+        elif wants_processes and not current_process().daemon:  # a daemon may have no children
+            self._processes = max(self._processes, min(effective_n_jobs(self.jobs), len(jobs)))
+            yield from self._in_processes(function, jobs, self._processes)
         else:
-            with threadpool_limits(1), ThreadPoolExecutor(count) as threads:
-                yield from zip(jobs, threads.map(lambda job: function(*job), jobs.values()), strict=True)
+            yield from zip(jobs, in_threads(lambda job: function(*job), jobs.values(), self.jobs), strict=True)
 
     def _in_processes(
         self, function: Callable[..., Any], jobs: Mapping[str, Job], count: int
@@ -106,7 +113,7 @@ def _until_trouble(
     suspects: list[str],
 ) -> Iterator[tuple[str, Any]]:
     """Work off `waiting`. If a worker dies or a job is late, stop all workers and add the open jobs to `suspects`."""
-    executor = get_reusable_executor(count, timeout=60, env=_ONE_THREAD)
+    executor = get_reusable_executor(count, timeout=60, env=_ENVIRONMENT)
     running: dict[Future, tuple[str, float]] = {}
     try:
         while waiting or running:

@@ -7,16 +7,20 @@ import pandas as pd
 
 from morphotype.analyses.archetypal.estimators import Archetypoids
 from morphotype.analyses.indices import elbow
-from morphotype.errors import InputError
 from morphotype.spaces.modes import PrincipalModes
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.study.cohort import Cohort, in_group, labelled
 from morphotype.study.correspondence import can_register, commonest_mesh
 from morphotype.study.per_scan.descriptors import Descriptor
 from morphotype.study.questions.describe import percentiles, relative, size_column
+from morphotype.study.questions.groups import fit_groups
 from morphotype.study.questions.morphs import make_morphs
 from morphotype.study.results import Fit, Result
-from morphotype.study.spaces import Embedding, MeasurementSpace, Space, choose_space, left_out_note
+from morphotype.study.samples import left_out_note
+from morphotype.study.spaces.base import Embedding, Space
+from morphotype.study.spaces.choice import choose_space
+from morphotype.study.spaces.kinds import MeasurementSpace
+from morphotype.threads import in_threads
 
 MOST_FITTED = 2500
 _SCREE_COUNTS, _SCREE_STARTS, _SCREE_ROWS = 7, 3, 600
@@ -54,22 +58,7 @@ def user_columns(cohort: Cohort) -> pd.DataFrame:
 
 
 def fit(cohort: Cohort, ids: list[str]) -> Result:
-    result = Result(pd.DataFrame({"id": []}))
-    parts = []
-    groups = cohort.by_group(ids)
-    for group, members in cohort.progress(groups.items(), "Finding archetypoids", len(groups)):
-        try:
-            parts.append(_fit_group(cohort, group, members, result))
-        except InputError as error:
-            result.notes.append(f"Archetypoids{in_group(group)} were skipped: {error}.")
-    if parts:
-        mixtures, profiles, scores = (pd.concat(tables) for tables in zip(*parts, strict=True))
-        result.columns = mixtures.rename_axis("id").reset_index()
-        result.tables = {
-            "archetypes": profiles.reset_index(drop=True),
-            "scores": scores.rename_axis("id").reset_index(),
-        }
-    return result
+    return fit_groups(cohort, ids, _fit_group, "Archetypoids", "Finding archetypoids")
 
 
 def mixture_columns(fit: Fit, embedding: Embedding) -> pd.DataFrame:
@@ -79,9 +68,10 @@ def mixture_columns(fit: Fit, embedding: Embedding) -> pd.DataFrame:
     return table
 
 
-def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -> tuple[pd.DataFrame, ...]:
-    settings, wanted, space = cohort.settings, cohort.settings.archetypes, _space(cohort, members)
+def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -> None:
+    wanted, seed, space = cohort.settings.archetypes, cohort.settings.seed, _space(cohort, members)
     embedding = space.embed(cohort, members, fit=True, fewest=wanted.count + 1 if wanted.count else _FEWEST)
+    result.notes += space.sampling_notes(f"the archetypoids{in_group(group)}")
     result.notes += left_out_note(f"No archetype mixture{in_group(group)} for", embedding.left_out)
     X, weights = embedding.matrix, cohort.weights[embedding.ids]
 
@@ -90,9 +80,8 @@ def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -
     # Measurements are far by their Mahalanobis distance, and shapes by their plain distance, from the mean.
     distances = (scores**2 / (np.maximum(modes.variances_, 1e-300) if space.name == "measurements" else 1)).sum(axis=1)
     order = np.argsort(distances, kind="stable")
-    inner = order[
-        : np.searchsorted(np.cumsum(weights.to_numpy()[order]), weights.sum() * (wanted.accommodate / 100 - 1e-12)) + 1
-    ]
+    enough = weights.sum() * (wanted.accommodate / 100 - 1e-12)
+    inner = order[: np.searchsorted(np.cumsum(weights.to_numpy()[order]), enough) + 1]
     if len(inner) > MOST_FITTED:
         result.notes.append(
             f"Archetypoids{in_group(group)} were fitted on the outermost {MOST_FITTED // 2:,} subjects "
@@ -100,58 +89,56 @@ def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -
         )
 
     def fitted(k: int, most: int, **options: Any) -> tuple[Archetypoids, np.ndarray]:
-        rows, row_weights = _outer_and_sample(inner, weights.to_numpy(), most, settings.seed)
-        return Archetypoids(k, random_state=settings.seed, **options).fit(X[rows], sample_weight=row_weights), rows
+        rows, row_weights = _outer_and_sample(inner, weights.to_numpy(), most, seed)
+        return Archetypoids(k, random_state=seed, **options).fit(X[rows], sample_weight=row_weights), rows
 
     counts = range(1, min(max(_SCREE_COUNTS, (wanted.count or 0) + 1), len(np.unique(distances[inner]))) + 1)
-    rough = [fitted(k, _SCREE_ROWS, n_init=_SCREE_STARTS)[0] for k in counts]
+    rough = in_threads(lambda k: fitted(k, _SCREE_ROWS, n_init=_SCREE_STARTS)[0], counts, cohort.settings.jobs)
     scree = pd.DataFrame(
-        {
-            "archetypoids": counts,
-            "rss": [each.rss_ for each in rough],
-            "explained": [_explained(each) for each in rough],
-        }
+        {"archetypoids": each.n_archetypes, "rss": each.rss_, "explained": _explained(each)} for each in rough
     )
     suggested = min(max(elbow(counts, scree["rss"]), _FEWEST_SUGGESTED), len(counts))
     model, rows = fitted(wanted.count or suggested, MOST_FITTED)
 
     names = [labelled(group, f"A{number}") for number in range(1, model.n_archetypes + 1)]
     chosen = [embedding.ids[row] for row in rows[model.indices_]]
-    details: dict[str, Any] = {
+    spreads = modes.modes_ * np.sqrt(modes.variances_)[:, None]
+    details = {
         "names": names,
         "archetypoids": chosen,
         "scree": scree,
         "suggested": suggested,
         "accommodated": len(inner),
+        "mode_shares": (modes.variances_ / (space.modes or modes).total_variance_)[:_SCORES_KEPT],
+        "morphs": make_morphs(cohort, space, chosen[0], modes.mean_, spreads, model.archetypes_),
     }
-    details["mode_shares"] = (modes.variances_ / (space.modes or modes).total_variance_)[:_SCORES_KEPT]
-    spreads = modes.modes_ * np.sqrt(modes.variances_)[:, None]
-    details["morphs"] = make_morphs(cohort, space, chosen[0], modes.mean_, spreads, model.archetypes_)
     fit = Fit(group, [embedding.ids[row] for row in rows], space, model, details)
-    result.fits.append(fit)
-    result.models |= {f"archetype-{name}": subject for name, subject in zip(names, chosen, strict=True)}
-    result.portraits |= cohort.portraits(chosen)
+    result.fits, result.columns = [fit], mixture_columns(fit, embedding)
+    result.models = {f"archetype-{name}": subject for name, subject in zip(names, chosen, strict=True)}
+    result.portraits = cohort.portraits(chosen)
+    result.tables = _tables(cohort, fit, result.columns["archetype"], scores[:, :_SCORES_KEPT])
 
-    mixtures = mixture_columns(fit, embedding)
-    score_table = pd.DataFrame(scores[:, :_SCORES_KEPT], embedding.ids).rename(columns=lambda j: f"PC{j + 1}")
+
+def _tables(cohort: Cohort, fit: Fit, nearest: pd.Series, scores: np.ndarray) -> dict[str, pd.DataFrame]:
+    """`nearest` names each subject's weightiest archetypoid, by id, and `scores` has a row for each."""
+    ids, names, chosen = list(nearest.index), fit.details["names"], fit.details["archetypoids"]
+    score_table = pd.DataFrame(scores, nearest.index).rename(columns=lambda j: f"PC{j + 1}")
     if cohort.coordinates:
-        score_table["centroid_size"] = [float(centroid_size(cohort.coordinates[subject])) for subject in embedding.ids]
-    leading: dict[str, Any] = ({"group": group} if settings.by else {}) | {"archetype": names, "id": chosen}
-    leading["share"] = (
-        (weights.groupby(mixtures["archetype"]).sum() / weights.sum()).reindex(names, fill_value=0).to_numpy()
-    )
-    leading |= {
-        "rss": model.rss_,
-        "explained": _explained(model),
-        "proven": model.proven_ and len(inner) <= MOST_FITTED,
+        score_table["centroid_size"] = [float(centroid_size(cohort.coordinates[subject])) for subject in ids]
+    weights = cohort.weights[ids]
+    leading = {
+        "archetype": names,
+        "id": chosen,
+        "share": (weights.groupby(nearest).sum() / weights.sum()).reindex(names, fill_value=0).to_numpy(),
+        "rss": fit.model.rss_,
+        "explained": _explained(fit.model),
+        "proven": fit.model.proven_ and fit.details["accommodated"] <= MOST_FITTED,
     }
-    profile = percentiles(_profiled(cohort, space, embedding.ids, score_table), weights).loc[chosen].round(1)
-    profiles = pd.concat([pd.DataFrame(leading), profile.add_suffix("_percentile").reset_index(drop=True)], axis=1)
-    return (
-        mixtures,
-        profiles,
-        pd.concat([cohort.groups[embedding.ids].rename("group"), score_table], axis=1) if settings.by else score_table,
-    )
+    profile = percentiles(_profiled(cohort, fit.space, ids, score_table), weights).loc[chosen].round(1)
+    return {
+        "archetypes": pd.DataFrame(leading).join(profile.add_suffix("_percentile").reset_index(drop=True)),
+        "scores": score_table.rename_axis("id").reset_index(),
+    }
 
 
 def _explained(model: Archetypoids) -> float:

@@ -9,7 +9,8 @@ from morphotype.geometry.sampling import merged_into_cells
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.trunk import body_profile
 from morphotype.study.cohort import MOST_LANDMARKS, Cohort
-from morphotype.study.spaces import ProcrustesSpace, Space
+from morphotype.study.spaces.base import Space
+from morphotype.study.spaces.kinds import ProcrustesSpace
 
 _CELLS = 110
 _MODES, _SPREADS = 4, 3.0

@@ -4,29 +4,34 @@ import numpy as np
 import pandas as pd
 
 from morphotype.analyses.screening import FEWEST_SUBJECTS, LateSingletons
-from morphotype.errors import InputError, SettingsError
-from morphotype.io.tables.names import find_column
-from morphotype.spaces.procrustes.shapes import centroid_size
+from morphotype.errors import InputError
 from morphotype.spaces.topology.estimators import WassersteinDistances
 from morphotype.spaces.topology.wasserstein import pack_diagrams
 from morphotype.study.cohort import Cohort, in_group
 from morphotype.study.per_scan.descriptors import Descriptor, Evidence
-from morphotype.study.questions.describe import size_column
-from morphotype.study.questions.local_faults import Finding, apply_screens, fit_screens
+from morphotype.study.questions.screening.local_faults import Finding, fit_screens
+from morphotype.study.questions.screening.verdicts import (
+    doubt_finding,
+    findings_table,
+    judge,
+    overrules,
+    principal_cavities,
+    usual_traits,
+)
 from morphotype.study.results import Fit, Result
+from morphotype.study.samples import sample_of
 from morphotype.study.settings import ScreenSettings
-from morphotype.study.spaces import Space, TopologySpace, choose_space, sample_of
+from morphotype.study.spaces.base import Space
+from morphotype.study.spaces.choice import choose_space
+from morphotype.study.spaces.kinds import TopologySpace
 from morphotype.study.subjects import flags_of
+from morphotype.threads import in_threads
 
 MOST_SHOWN = 24
 MOST_IN_TREE = 3000  # all pairs are compared; the others are scored against that tree
 
 _SHOWN_WHEN_TOO_FEW = 6
-_UNUSUAL_SPREADS = 3.0
-_BESIDE_LOCAL = 1.25  # local evidence finds the slight faults, so the tree need only flag what is far out
 _LARGE_QUANTILE = 0.95
-_SOUND_BIRTH = 0.15  # of its death: an intact trunk's cavity closes long before it fills
-_REMEDY = "; look at it, and scan again or overrule the flag"
 
 
 def _space(cohort: Cohort) -> Space | None:
@@ -61,20 +66,6 @@ def is_instructed(cohort: Cohort) -> bool:
     return cohort.settings.screen != ScreenSettings() or bool(overrules(cohort).any())
 
 
-def overrules(cohort: Cohort) -> pd.Series:
-    """`ok`, `faulty` or "" by id, from the user's column `overrule`, or else `status`."""
-    own = find_column(cohort.given.columns, "overrule")
-    name = own or find_column(cohort.given.columns, "status")
-    if name is None:
-        return pd.Series("", cohort.given.index, object)
-    words = cohort.given[name].astype(object).fillna("").astype(str).str.casefold()
-    if own and len(wrong := words[~words.isin(["ok", "faulty", ""])]):
-        raise SettingsError(
-            f"column {own!r} holds {wrong.iloc[0]!r} for {wrong.index[0]}; write ok or faulty, or leave it blank"
-        )
-    return words.where(words.isin(["ok", "faulty"]), "").astype(object)
-
-
 def fit(cohort: Cohort, ids: list[str]) -> Result:
     result, columns = Result(pd.DataFrame()), user_columns(cohort)
     findings = _plain_faults(cohort, ids)
@@ -87,12 +78,19 @@ def fit(cohort: Cohort, ids: list[str]) -> Result:
         packed = pack_diagrams([diagrams[subject] for subject in comparable])
         result.details["diagrams"] = {"ids": comparable, "pairs": packed[0], "starts": packed[1]}
 
-    for group, (members, judged) in _references(cohort, comparable, result.notes).items():
-        fitted, local = _fit_group(cohort, group, members, columns["known"], space, result.notes)
+    references = _references(cohort, comparable, result.notes)
+
+    def screened(group: str) -> tuple[Fit, list[str], tuple[dict[str, Finding], pd.Series]]:
+        members, judged = references[group]
+        fitted, local, notes = _fit_group(cohort, group, members, columns["known"], space)
         fitted.details["judged"] = judged if cohort.scans else []
+        return fitted, notes, judge(cohort, judged, fitted, local)
+
+    for fitted, notes, (group_findings, is_unusual) in in_threads(screened, references, cohort.settings.jobs):
         result.fits.append(fitted)
-        group_findings, unusual[judged] = judge(cohort, judged, fitted, local)
+        result.notes += notes
         findings |= group_findings
+        unusual[is_unusual.index] = is_unusual
     for subject in columns.loc[ids].query("known").index:
         if not (subject in findings and findings[subject].reason):
             findings[subject] = Finding(findings.get(subject, Finding(np.nan)).score, "listed as a known fault")
@@ -112,21 +110,6 @@ def fit(cohort: Cohort, ids: list[str]) -> Result:
     return result
 
 
-def findings_table(
-    ids: list[str], findings: dict[str, Finding], unusual: pd.Series, verdicts: pd.Series
-) -> pd.DataFrame:
-    rows = [(each.reason, each.place, each.score) for each in findings.values()]
-    table = pd.DataFrame(rows, list(findings), ["reason", "fault_place", "fault_score"]).reindex(ids)
-    table = table.fillna({"reason": "", "fault_place": ""}).astype({"reason": object, "fault_score": float})
-    is_flagged = table["reason"] != ""
-    table.loc[is_flagged & (verdicts == "ok"), "reason"] = (
-        "kept by the user, although " + table["reason"].str.split(";").str[0]
-    )
-    table.loc[~is_flagged & (verdicts == "faulty"), "reason"] = "marked faulty by the user"
-    table.insert(0, "status", verdicts.where(verdicts != "", np.where(is_flagged, "faulty", "ok")))
-    return table.assign(unusual=unusual & (table["status"] == "ok"))
-
-
 def _plain_faults(cohort: Cohort, ids: list[str]) -> dict[str, Finding]:
     """Those that need no comparison of shapes."""
     findings: dict[str, Finding] = {}
@@ -138,10 +121,6 @@ def _plain_faults(cohort: Cohort, ids: list[str]) -> dict[str, Finding]:
         elif first != subject:
             findings[subject] = Finding(np.nan, f"the same scan as {first}; remove one of them")
     return findings
-
-
-def doubt_finding(doubt: str) -> Finding:
-    return Finding(np.nan, f"{doubt}; scan again, or check --part and --up")
 
 
 def _references(cohort: Cohort, ids: list[str], notes: list[str]) -> dict[str, tuple[list[str], list[str]]]:
@@ -169,107 +148,29 @@ def _references(cohort: Cohort, ids: list[str], notes: list[str]) -> dict[str, t
 
 
 def _fit_group(
-    cohort: Cohort, group: str, members: list[str], known: pd.Series, whole: Space | None, notes: list[str]
-) -> tuple[Fit, dict[str, Finding]]:
-    traits = _traits(cohort, members)
-    middle = traits.median()
-    fitted = Fit(
-        group,
-        [],
-        None,
-        None,
-        {"traits": {name: (middle[name], 1.4826 * (traits[name] - middle[name]).abs().median()) for name in traits}},
-    )
+    cohort: Cohort, group: str, members: list[str], known: pd.Series, whole: Space | None
+) -> tuple[Fit, dict[str, Finding], list[str]]:
+    """The reference, the local findings of those that it was fitted on, and notes."""
+    fitted, notes = Fit(group, [], None, None, {"traits": usual_traits(cohort, members)}), []
+    drawn, rest = sample_of(members, MOST_IN_TREE, cohort.settings.seed)
     if space := _space(cohort):
         if isinstance(space, TopologySpace) and isinstance(whole, TopologySpace):
             space.descriptor = whole.descriptor
-        drawn, rest = sample_of(members, MOST_IN_TREE, cohort.settings.seed)
         try:
             embedding = space.embed(cohort, drawn, fit=True, fewest=FEWEST_SUBJECTS)
             fitted.ids, fitted.space = embedding.ids, space
             fitted.model = LateSingletons(space.metric).fit(embedding.matrix, known[embedding.ids])
-            fitted.details["large_cavity"] = float(
-                _principal_cavities(cohort, embedding.ids, space)["death"].quantile(_LARGE_QUANTILE)
-            )
+            deaths = principal_cavities(cohort, embedding.ids, space)["death"]
+            fitted.details["large_cavity"] = float(deaths.quantile(_LARGE_QUANTILE))
         except InputError as error:
             notes.append(f"Late singletons{in_group(group)} were not sought: {error}.")
+        notes += space.sampling_notes(f"screening{in_group(group)}")
         if rest:
             notes.append(
-                f"The screening tree{in_group(group)} holds a random {len(drawn):,} subjects, "
-                "and the rest were scored against it."
+                f"Screening{in_group(group)} was fitted on a random {len(drawn):,} subjects, "
+                "and the rest were scored against them."
             )
     local: dict[str, Finding] = {}
     if _looks_locally(cohort):
-        fitted.details["local"], local = fit_screens(cohort, members)
-    return fitted, local
-
-
-def judge(
-    cohort: Cohort, ids: list[str], fitted: Fit, local: dict[str, Finding] | None = None
-) -> tuple[dict[str, Finding], pd.Series]:
-    """Each subject's finding, and whether they are unusual. `local` holds the findings of those that were fitted."""
-    scores = (
-        pd.Series(fitted.model.scores_, fitted.ids) if fitted.model and local is not None else pd.Series(dtype=float)
-    )
-    new = [subject for subject in ids if subject not in scores.index] if fitted.model else []
-    for start in range(0, len(new), 2000):
-        if (embedding := fitted.space.embed(cohort, new[start : start + 2000])).ids:
-            scores = pd.concat([scores, pd.Series(fitted.model.score_samples(embedding.matrix), embedding.ids)])
-    scores = scores[scores.index.isin(ids)]
-    if "local" in fitted.details and fitted.model and fitted.model.criterion_ is None:
-        scores = scores / _BESIDE_LOCAL
-    if local is None:
-        local = apply_screens(cohort, ids, fitted.details["local"]) if "local" in fitted.details else {}
-
-    traits, unusual = _traits(cohort, ids), pd.Series(False, ids)
-    for name, (middle, spread) in fitted.details["traits"].items():
-        if name in traits and spread:
-            unusual |= (traits[name] - middle).abs() > _UNUSUAL_SPREADS * spread
-    cavities = _principal_cavities(cohort, list(scores.index[scores > 1]), fitted.space)
-    is_large = (cavities["death"] > fitted.details.get("large_cavity", np.inf)) & (
-        cavities["birth"] < _SOUND_BIRTH * cavities["death"]
-    )
-
-    findings = {
-        subject: Finding(each.score, each.reason and each.reason + _REMEDY, each.place, each.position)
-        for subject in ids
-        if (each := local.get(subject))
-    }
-    for subject, score in scores.items():
-        found = findings.get(subject, Finding(0.0))
-        reason = found.reason
-        if score > 1 and not reason:  # standing apart is no fault in someone whose size or build explains it
-            if is_large[subject] or (unusual[subject] and not isinstance(fitted.space, TopologySpace)):
-                unusual[subject] = True
-            else:
-                what = "its loops and cavities are" if isinstance(fitted.space, TopologySpace) else "its shape is"
-                reason = f"{what} unlike any other's{_REMEDY}"
-        findings[subject] = Finding(
-            max(score, found.score), reason, found.place or ("whole scan" if reason else ""), found.position
-        )
-    return findings, unusual
-
-
-def _traits(cohort: Cohort, ids: list[str]) -> pd.DataFrame:
-    """What a sound subject can be extreme in, on a log scale: size and build."""
-    measurements = cohort.measurements(ids)
-    traits = pd.DataFrame(index=ids)
-    if size := size_column(measurements):
-        shape = cohort.measurements(ids, as_shape=True)
-        girths = shape.filter(regex="^(chest|waist|hip|ball|instep)_girth")
-        traits = pd.DataFrame(
-            {"size": measurements[size], "build": girths.sum(axis=1, min_count=max(1, girths.shape[1])) / shape[size]}
-        )
-    elif cohort.coordinates and ids:
-        coordinates = np.array([cohort.coordinates[subject] for subject in ids])
-        traits["size"] = centroid_size(coordinates)
-    return np.log(traits.where(traits > 0)).dropna(axis=1, how="all")
-
-
-def _principal_cavities(cohort: Cohort, ids: list[str], space: Space | None) -> pd.DataFrame:
-    """The longest-lived cavity. Its death is the squared radius of the largest ball in the trunk."""
-    diagrams = space.gather(cohort, ids)[0] if isinstance(space, TopologySpace) else {}
-    pairs = [
-        diagrams[subject][2][0] if subject in diagrams and len(diagrams[subject][2]) else (0.0, 0.0) for subject in ids
-    ]
-    return pd.DataFrame(np.reshape(pairs, (-1, 2)), ids, ["birth", "death"])
+        fitted.details["local"], local = fit_screens(cohort, drawn)
+    return fitted, local, notes

@@ -13,8 +13,9 @@ from morphotype.study.correspondence import CHILD_STATURE_MM
 from morphotype.study.per_scan.descriptors import Descriptor, Tapes
 from morphotype.study.questions import shape_sizes
 from morphotype.study.questions.describe import size_rows
+from morphotype.study.questions.groups import fit_groups
 from morphotype.study.results import Fit, Result
-from morphotype.study.spaces import blanks_in, left_out_note
+from morphotype.study.samples import blanks_in, left_out_note
 
 NO_SIZE_FITS = "no size fits"
 PRESETS = {
@@ -50,30 +51,14 @@ def user_columns(cohort: Cohort) -> pd.DataFrame:
 
 
 def fit(cohort: Cohort, ids: list[str]) -> Result:
-    result = Result(pd.DataFrame({"id": []}))
-    parts = []
-    groups = cohort.by_group(ids)
-    for group, members in cohort.progress(groups.items(), "Making sizes", len(groups)):
-        try:
-            parts.append(
-                (shape_sizes.fit_group if _is_by_shape(cohort) else _fit_group)(cohort, group, members, result)
-            )
-        except InputError as error:
-            result.notes.append(f"Sizes{in_group(group)} were skipped: {error}.")
-            continue
-        if cohort.settings.by:
-            for table in parts[-1][1].values():
-                table.insert(0, "group", group)
-        chart = (
-            parts[-1][1]["size_chart"].dropna(subset="fit_model").sort_values("share", ascending=False, kind="stable")
-        )
-        result.models |= {f"size-{row.size_label}": row.fit_model for row in chart.head(_MOST_MODELS).itertuples()}
-        result.portraits |= cohort.portraits(list(chart["fit_model"][:_MOST_DRAWN]))
-    if parts:
-        result.columns = pd.concat(columns for columns, _ in parts).rename_axis("id").reset_index()
-        for name in dict.fromkeys(name for _, tables in parts for name in tables):
-            result.tables[name] = pd.concat([tables[name] for _, tables in parts if name in tables], ignore_index=True)
-    return result
+    return fit_groups(cohort, ids, _fit_group, "Sizes", "Making sizes")
+
+
+def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -> None:
+    (shape_sizes.fit_group if _is_by_shape(cohort) else _fit_graded)(cohort, group, members, result)
+    chart = result.tables["size_chart"].dropna(subset="fit_model").sort_values("share", ascending=False, kind="stable")
+    result.models = {f"size-{row.size_label}": row.fit_model for row in chart.head(_MOST_MODELS).itertuples()}
+    result.portraits = cohort.portraits(list(chart["fit_model"][:_MOST_DRAWN]))
 
 
 def _is_children(measurements: pd.DataFrame) -> bool:
@@ -93,9 +78,7 @@ def _keys(cohort: Cohort, measurements: pd.DataFrame) -> dict[str, float]:
     raise InputError("no key dimensions are known; name them with --key NAME:TOLERANCE")
 
 
-def _fit_group(
-    cohort: Cohort, group: str, members: list[str], result: Result
-) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+def _fit_graded(cohort: Cohort, group: str, members: list[str], result: Result) -> None:
     wanted, measurements = cohort.settings.sizes, cohort.measurements(members)
     keys = _keys(cohort, measurements)
     values = cohort.numbers(members, list(keys), "--key")
@@ -141,8 +124,8 @@ def _fit_group(
     if wanted.chart:
         details["present"] = dict(zip(("keys", "boxes"), _present_chart(cohort), strict=True))
     result.fits.append(Fit(group, list(values.index), None, model, details))
-    columns = pd.DataFrame({"size_label": np.array([*names, NO_SIZE_FITS], object)[sizes]}, values.index)
-    return columns, {"size_chart": chart, "size_scores": pd.DataFrame(scores)}
+    result.columns = pd.DataFrame({"size_label": np.array([*names, NO_SIZE_FITS], object)[sizes]}, values.index)
+    result.tables = {"size_chart": chart, "size_scores": pd.DataFrame(scores)}
 
 
 def _label(keys: list[str], centre: np.ndarray) -> str:

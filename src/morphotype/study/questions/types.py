@@ -14,20 +14,16 @@ from morphotype.spaces.procrustes.tangent import procrustes_mean
 from morphotype.study.cohort import Cohort, in_group, labelled
 from morphotype.study.correspondence import CHILD_STATURE_MM, Correspondence
 from morphotype.study.per_scan.descriptors import Descriptor
+from morphotype.study.questions.clusters import MOST_CLUSTERED, find_clusters
 from morphotype.study.questions.describe import build, describe_types
-from morphotype.study.results import Fit, Result
-from morphotype.study.spaces import (
-    MeasurementSpace,
-    Space,
-    TopologySpace,
-    choose_space,
-    left_out_note,
-    sample_of,
-    topology_space,
-)
+from morphotype.study.questions.groups import fit_groups
+from morphotype.study.results import Result
+from morphotype.study.samples import left_out_note, sample_of
+from morphotype.study.spaces.base import Space
+from morphotype.study.spaces.choice import choose_space, topology_space
+from morphotype.study.spaces.kinds import MeasurementSpace, TopologySpace
 from morphotype.study.subjects import labels_of, listed
 
-MOST_FITTED = 3500  # all pairs are compared; the others are then placed
 _MOST_AVERAGED = 2000
 _FFIT_GIRTHS = ["chest_girth_mm", "waist_girth_mm", "high_hip_girth_mm", "hip_girth_mm"]
 
@@ -68,62 +64,50 @@ def user_columns(cohort: Cohort) -> pd.DataFrame:
 
 
 def fit(cohort: Cohort, ids: list[str]) -> Result:
-    result, labels, tables = Result(pd.DataFrame()), [pd.Series(dtype=object)], []
-    groups = cohort.by_group(ids)
-    for group, members in cohort.progress(groups.items(), "Finding types", len(groups)):
-        try:
-            group_labels, table = _fit_group(cohort, group, members, result)
-            labels.append(group_labels)
-            tables.append(table)
-        except InputError as error:
-            result.notes.append(f"Types{in_group(group)} were skipped: {error}.")
-    if tables:
-        result.tables["morphotypes"] = pd.concat(tables, ignore_index=True)
-    columns = pd.concat(labels).to_frame("morphotype").join(ffit_columns(cohort, ids), how="outer")
-    result.columns = columns.rename_axis("id").reset_index()
+    result = fit_groups(cohort, ids, _fit_group, "Types", "Finding types")
+    labels = result.columns.set_index("id").reindex(columns=["morphotype"]).astype(object)
+    result.columns = labels.join(ffit_columns(cohort, ids), how="outer").rename_axis("id").reset_index()
     if cohort.settings.types.discriminate:
         _discriminate(cohort, ids, result)
     return result
 
 
-def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -> tuple[pd.Series, pd.DataFrame]:
-    settings, wanted, space = cohort.settings, cohort.settings.types, _space(cohort)
-    fitted, rest = sample_of(members, MOST_FITTED, settings.seed)
-    embedding = space.embed(cohort, fitted, fit=True, fewest=2 * (wanted.count or SUBJECTS_PER_TYPE))
-    model = Morphotypes(wanted.count, _method(wanted.method, space), space.metric, random_state=settings.seed)
+def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -> None:
+    wanted, space = cohort.settings.types, _space(cohort)
+    model = Morphotypes(wanted.count, _method(wanted.method, space), space.metric, random_state=cohort.settings.seed)
     if wanted.method == "currents":
         model.indices = ("silhouette",)
-    model.fit(embedding.matrix, order_by=build(cohort.measurements(embedding.ids, as_shape=True)))
+    fewest = 2 * (wanted.count or SUBJECTS_PER_TYPE)
+    found = find_clusters(
+        cohort, group, members, space, model, fewest, lambda ids: build(cohort.measurements(ids, True))
+    )
+    labels, medoids = found.labels, found.medoids
+    result.notes += found.sampling_notes("types") + left_out_note(f"No type{in_group(group)} for", found.left_out)
 
-    labels, others = pd.Series(model.labels_, embedding.ids), space.embed(cohort, rest)
-    if others.ids:
-        labels = pd.concat([labels, pd.Series(model.predict(others.matrix), others.ids)])
-        result.notes.append(
-            f"Types{in_group(group)} were fitted on a random {len(fitted):,} subjects, and the rest were placed in them."
-        )
-    result.notes += left_out_note(f"No type{in_group(group)} for", embedding.left_out | others.left_out)
-
-    names = [labelled(group, f"T{number}") for number in range(1, model.n_types_ + 1)]
-    medoids = [embedding.ids[row] for row in model.medoids_]
-    result.fits.append(Fit(group, embedding.ids, space, model, {"names": names}))
-    result.portraits |= cohort.portraits(medoids, space.descriptor if isinstance(space, TopologySpace) else None)
+    names = found.fit.details["names"] = [labelled(group, f"T{number + 1}") for number in range(model.n_types_)]
+    result.fits.append(found.fit)
+    result.columns = labels.map(dict(enumerate(names))).to_frame("morphotype")
+    result.portraits = cohort.portraits(medoids, space.descriptor if isinstance(space, TopologySpace) else None)
     correspondence = Correspondence.among(cohort, cohort.sound, cohort.may_register or space.name == "procrustes")
     for label, (name, medoid) in enumerate(zip(names, medoids, strict=True)):
         result.models[f"type-{name}"] = medoid
-        if mean := mean_shape(cohort, correspondence, list(labels.index[labels == label])):
+        own, unused = sample_of(list(labels.index[labels == label]), _MOST_AVERAGED, cohort.settings.seed)
+        if mean := _mean_shape(cohort, correspondence, own):
             result.models[f"type-{name}-mean"] = mean
+            result.notes += [f"The mean shape of {name} is that of a random {len(own):,} of its members."] * bool(
+                unused
+            )
 
     weights = cohort.weights[labels.index].groupby(labels).sum()
     figures = model.figures_.assign(size=np.bincount(labels), share=(weights / weights.sum()).to_numpy())
-    leading = pd.DataFrame(({"group": group} if settings.by else {}) | {"morphotype": names, "medoid": medoids})
+    leading = pd.DataFrame({"morphotype": names, "medoid": medoids})
     ours = cohort.measurements(list(labels.index))
     if isinstance(space, MeasurementSpace):
-        ours = ours.join(
-            cohort.numbers(list(labels.index), [name for name in space.estimator.columns if name not in ours], "")
-        )
+        theirs = [name for name in space.estimator.columns if name not in ours]
+        ours = ours.join(cohort.numbers(list(labels.index), theirs, ""))
     described = describe_types(ours, labels.to_numpy())
-    described = described.drop(columns=[name for name in described if name in [*leading, *figures]])
-    return labels.map(dict(enumerate(names))), pd.concat([leading, figures, described], axis=1)
+    described = described.drop(columns=["group", *leading, *figures], errors="ignore")
+    result.tables["morphotypes"] = pd.concat([leading, figures, described], axis=1)
 
 
 def _method(asked: str | None, space: Space) -> str:
@@ -134,9 +118,8 @@ def _method(asked: str | None, space: Space) -> str:
     return "ward" if space.name == "topology" else "kmeans"
 
 
-def mean_shape(cohort: Cohort, correspondence: Correspondence, ids: list[str]) -> dict[str, Any] | None:
+def _mean_shape(cohort: Cohort, correspondence: Correspondence, ids: list[str]) -> dict[str, Any] | None:
     """The mean `vertices` and `faces` of those subjects that correspond, at their mean size, if most do."""
-    ids = sample_of(ids, _MOST_AVERAGED, cohort.settings.seed)[0]
     points = correspondence.points(cohort, ids)[0]
     if 2 * len(points) <= len(ids):
         return None
@@ -162,7 +145,9 @@ def ffit_columns(cohort: Cohort, ids: list[str]) -> pd.DataFrame:
 def _discriminate(cohort: Cohort, ids: list[str], result: Result) -> None:
     """Over all groups together."""
     classes = user_columns(cohort)["class"][ids].dropna()
-    classes = classes[sample_of(list(classes.index), MOST_FITTED, cohort.settings.seed)[0]]
+    drawn, unused = sample_of(list(classes.index), MOST_CLUSTERED, cohort.settings.seed)
+    result.notes += [f"The discrimination curves are those of a random {len(drawn):,} subjects."] * bool(unused)
+    classes = classes[drawn]
     curves, spaces = [], _compared_spaces(cohort)
     try:
         for (summary, region), space in cohort.progress(spaces.items(), "Discrimination index", len(spaces)):

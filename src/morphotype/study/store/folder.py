@@ -29,7 +29,7 @@ from morphotype.study.cohort import Cohort
 from morphotype.study.correspondence import Correspondence
 from morphotype.study.per_scan.descriptors import Registered, Topology
 from morphotype.study.results import Fit, Result, Study
-from morphotype.study.spaces import CurrentsSpace, MeasurementSpace, ProcrustesSpace, TopologySpace
+from morphotype.study.spaces.kinds import CurrentsSpace, MeasurementSpace, ProcrustesSpace, TopologySpace
 from morphotype.study.store.archive import load_tree, save_tree
 from morphotype.study.store.exports import write_models
 

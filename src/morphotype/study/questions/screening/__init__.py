@@ -1,0 +1,1 @@
+"""The parts of screening: local faults, and verdicts against a fitted reference."""
