@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from morphotype.errors import InputError
+from morphotype.errors import InputError, naming
 from morphotype.io.meshes.files import read_mesh
 
 MOST_VERTICES = 20_000_000
@@ -67,10 +67,8 @@ def read_scan(path: str | os.PathLike[str]) -> Scan:
 
     A silhouette image, or a table of x and y, gives an outline.
     """
-    try:
+    with naming(path):
         return Scan(*read_mesh(Path(path)))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _checked_vertices(vertices: ArrayLike) -> np.ndarray:

@@ -13,7 +13,8 @@ from morphotype.io.tables.measurements import our_name, recognise_measurements
 from morphotype.io.tables.names import find_column, sex_of
 from morphotype.spaces.procrustes.shapes import best_rotations, preshapes
 from morphotype.study.per_scan.cache import fingerprint
-from morphotype.study.per_scan.descriptors import Overview, Portrait, Record, Tapes, Topology
+from morphotype.study.per_scan.descriptors import Overview, Record, Tapes, Topology
+from morphotype.study.per_scan.likenesses import Portrait
 from morphotype.study.per_scan.prepared import MEASUREMENTS
 from morphotype.study.per_scan.stage import Progress, ScanStage
 from morphotype.study.settings import Settings
@@ -48,6 +49,7 @@ class Cohort:
     may_register: bool = False
     sound: list[str] = field(default_factory=list)
     corrections: dict[str, tuple[float, float]] = field(default_factory=dict)
+    _digests: dict[tuple[str, ...], tuple[object, str]] = field(default_factory=dict)
 
     @property
     def stage(self) -> ScanStage:
@@ -58,7 +60,7 @@ class Cohort:
     @property
     def readable(self) -> list[str]:
         """Sorted, so that the order of the input never matters."""
-        return sorted(set(self.given.index) - set(self.problems))
+        return sorted(subject for subject in self.given.index.tolist() if subject not in self.problems)
 
     @cached_property
     def groups(self) -> pd.Series:
@@ -90,7 +92,8 @@ class Cohort:
 
     def by_group(self, ids: list[str]) -> dict[str, list[str]]:
         """Groups, sorted, and their members in the order of `ids`."""
-        return {str(group): members.index.tolist() for group, members in self.groups[ids].groupby(self.groups[ids])}
+        groups = self.groups[ids]
+        return {str(group): members.index.tolist() for group, members in groups.groupby(groups)}
 
     def overviews(self, ids: list[str]) -> dict[str, Record]:
         return dict(zip(ids, self.scans.records(ids, Overview()), strict=True)) if self.scans else {}
@@ -153,14 +156,15 @@ class Cohort:
 
     def key(self, ids: list[str]) -> str:
         """A hash of all that any result about these subjects rests on, besides its own settings."""
-        if self.scans:
-            content: object = [self.scans.keys[subject] for subject in ids]
-        else:
-            content = digest_arrays(
-                hashed(self.given.loc[ids]), *map(self.coordinates.get, ids if self.coordinates else ())
-            )
+        if (subjects := tuple(ids)) not in self._digests:
+            if self.scans:
+                content: object = [self.scans.keys[subject] for subject in ids]
+            else:
+                points = map(self.coordinates.get, ids if self.coordinates else ())
+                content = digest_arrays(hashed(self.given.loc[ids]), *points)
+            self._digests[subjects] = content, digest_arrays(hashed(self.groups[ids]), self.weights[ids].to_numpy())
         shared = self.settings.model_dump(include={"keep_faces", "units", "part"}) | self.corrections
-        return fingerprint(content, digest_arrays(hashed(self.groups[ids]), self.weights[ids].to_numpy()), shared)
+        return fingerprint(*self._digests[subjects], shared)
 
 
 def hashed(table: pd.DataFrame | pd.Series) -> np.ndarray:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from morphotype.study.cohort import Cohort
-from morphotype.study.per_scan.descriptors import Registered, Vertices, template_of
+from morphotype.study.per_scan.descriptors import Vertices
+from morphotype.study.per_scan.registered import Registered, template_of
 
 CHILD_STATURE_MM = 1450  # a group whose median is under this is one of children
 _ENOUGH_SHARING = 0.9

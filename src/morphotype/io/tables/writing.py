@@ -14,7 +14,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     safe = table.rename(columns=_quoted)
     for name in safe.columns:
         if not pd.api.types.is_numeric_dtype(safe[name]):
-            safe[name] = safe[name].map(_quoted)
+            risky = [value for value in safe[name].dropna().unique().tolist() if _quoted(value) is not value]
+            safe[name] = safe[name].map(_quoted) if risky else safe[name]
     safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
 
 

@@ -1,40 +1,29 @@
 """What the per-scan stage can say about one scan. A descriptor's `repr` is part of its cache key."""
 
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from morphotype.errors import InputError, SettingsError
 from morphotype.geometry.body import USUAL_STATURE_MM
 from morphotype.geometry.evidence import surface_evidence
 from morphotype.geometry.foot import USUAL_FOOT_LENGTH_MM
-from morphotype.geometry.head import shoulder_height, without_head
-from morphotype.geometry.regions import name_place
-from morphotype.geometry.registration.fitting import register
-from morphotype.geometry.registration.template import Template, bundled_template
 from morphotype.geometry.relief import bending
-from morphotype.geometry.sampling import even_points, simplified
-from morphotype.geometry.scan import Scan
+from morphotype.geometry.sampling import even_points
 from morphotype.geometry.surface import outward_surface
-from morphotype.io.sources import Source, digest_arrays
+from morphotype.io.sources import digest_arrays
 from morphotype.spaces.currents.exact import Current
 from morphotype.spaces.currents.lattice import lattice_for
 from morphotype.spaces.topology.persistence import persistence_diagram
-from morphotype.study.per_scan.prepared import Framing, Prepared
+from morphotype.study.per_scan.prepared import Prepared
 
 Record = dict[str, Any]
 
 USUAL_SIZE = {"body": USUAL_STATURE_MM, "foot": USUAL_FOOT_LENGTH_MM, "other": 200.0, "outline": 200.0}
 
-_PAPER_SIZE_CM = 170.0
+PAPER_SIZE_CM = 170.0
 _PAPER_DENSITY = range(10_000, 16_001)  # scans with this many vertices can be used as they are
 _EVEN_CELL_CM = {"body": 1.5, "foot": 2.0, "other": 3.0}  # about 10,000 points
-_PORTRAIT_VERTICES, _PORTRAIT_CELLS = 20_000, 200
-_MOST_CLASSES_DRAWN = 40
 
 
 class Descriptor(Protocol):
@@ -76,7 +65,7 @@ class Topology:
     def __call__(self, prepared: Prepared) -> Record:
         settled = replace(self, sampling=self._sampling(prepared))
         if settled not in prepared.diagrams:
-            points = self.points(prepared) * (_PAPER_SIZE_CM / prepared.size)
+            points = self.points(prepared) * (PAPER_SIZE_CM / prepared.size)
             prepared.diagrams[settled] = persistence_diagram(points, self.min_persistence)
         return {"diagram": prepared.diagrams[settled], "sampling": settled.sampling}
 
@@ -84,7 +73,7 @@ class Topology:
         """In framed coordinates."""
         points = prepared.shape.points
         if self._sampling(prepared) == "even":
-            cell = _EVEN_CELL_CM[prepared.part] / _PAPER_SIZE_CM * max(prepared.size, prepared.scan.extent.max() / 2)
+            cell = _EVEN_CELL_CM[prepared.part] / PAPER_SIZE_CM * max(prepared.size, prepared.scan.extent.max() / 2)
             points = even_points(prepared.shape, cell)
         return points[prepared.profile.is_trunk(points)] if self.region == "trunk" else points
 
@@ -160,117 +149,6 @@ class Vertices:
 
 
 @dataclass(frozen=True)
-class Registered:
-    """A template fitted to the scan: a bundled one by `name`, or the user's, whose name is then its content's hash."""
-
-    name: str
-    vertices: np.ndarray | None = field(default=None, repr=False, compare=False)
-    faces: np.ndarray | None = field(default=None, repr=False, compare=False)
-    landmarks: np.ndarray | None = field(default=None, repr=False, compare=False)
-
-    @classmethod
-    def from_file(cls, path: Path, framing: Framing) -> "Registered":
-        try:
-            prepared = Prepared(
-                Source("", "", path), Framing(framing.part, None, None) if framing.part != "other" else framing
-            )
-            if prepared.scan.faces is None or prepared.frame.doubt:
-                raise InputError(prepared.frame.doubt or "a template needs triangles")
-        except InputError as error:
-            raise SettingsError(f"{path}: cannot serve as the template: {error}") from error
-        # Only the winding may change: users rely on their template's vertex numbers.
-        vertices, faces = prepared.scan.vertices, outward_surface(prepared.scan, welding=False).scan.triangles
-        placed = framing.template_landmarks
-        landmarks = None if placed is None else KDTree(prepared.original.vertices).query(placed)[1]
-        return cls(digest_arrays(vertices, faces, landmarks), vertices, faces, landmarks)
-
-    def __call__(self, prepared: Prepared) -> Record:
-        if prepared.frame.doubt:
-            return {}
-        template = template_of(self, prepared.part)
-        if prepared.landmarks is not None and len(prepared.landmarks) != len(template.landmarks):
-            raise SettingsError(
-                f"the scans have {len(prepared.landmarks)} landmarks, and the template has {len(template.landmarks)}; "
-                "the bundled foot has five, and your own template takes those listed under the id `template`"
-            )
-        fitted = register(prepared.scan, template, prepared.landmarks)
-        return vars(fitted) | {"vertices": fitted.vertices.astype(np.float32)}
-
-
-@lru_cache(maxsize=3)
-def template_of(descriptor: Registered, part: str) -> Template:
-    if descriptor.vertices is None:
-        return bundled_template(descriptor.name)
-    return Template(
-        Scan(descriptor.vertices, descriptor.faces),
-        part,
-        np.empty(0, int) if descriptor.landmarks is None else descriptor.landmarks,
-    )
-
-
-@dataclass(frozen=True)
 class Faces:
     def __call__(self, prepared: Prepared) -> Record:
         return {"faces": None if prepared.scan.faces is None else prepared.scan.faces.astype(np.int32)}
-
-
-@dataclass(frozen=True)
-class Exported:
-    """The mesh as it may leave the study, if it may."""
-
-    keep_faces: bool
-
-    def __call__(self, prepared: Prepared) -> Record:
-        scan = prepared.for_export(self.keep_faces)
-        return (
-            {}
-            if scan is None
-            else {"vertices": scan.vertices.astype(np.float32), "faces": scan.triangles.astype(np.int32)}
-        )
-
-
-@dataclass(frozen=True)
-class Portrait:
-    """What the report may draw: a light, headless mesh, its tape paths and, with `topology`, its named classes."""
-
-    topology: Topology | None
-    keep_faces: bool
-
-    def __call__(self, prepared: Prepared) -> Record:
-        scan, cut = prepared.scan.keeping(prepared.scan.is_used), np.inf
-        if prepared.is_standing_body:
-            scan, cut = without_head(scan, prepared.profile), shoulder_height(prepared.profile)
-        elif not (self.keep_faces or prepared.has_no_face):
-            return {}
-        if len(scan.vertices) > _PORTRAIT_VERTICES:
-            scan = simplified(scan, prepared.scan.extent.max() / _PORTRAIT_CELLS)
-        return {
-            "vertices": scan.vertices.astype(np.float32),
-            "faces": scan.triangles.astype(np.int32),
-            "size": prepared.size,
-            "tapes": {name: path.astype(np.float32) for name, path in prepared.measurements.paths.items() if len(path)},
-            "classes": _named_classes(prepared, self.topology, cut) if self.topology else [],
-        }
-
-
-def _named_classes(prepared: Prepared, topology: Topology, cut: float) -> list[Record]:
-    from morphotype.spaces.topology.representatives import homology_classes
-
-    points = topology.points(prepared)
-    classes = homology_classes(points * (_PAPER_SIZE_CM / prepared.size), topology.min_persistence, _MOST_CLASSES_DRAWN)
-    principal = max((found for found in classes if found.degree == 2), key=lambda c: c.death - c.birth, default=None)
-    records = []
-    for found in classes:
-        at_birth, at_death = points[found.at_birth], points[found.at_death]
-        place = (
-            name_place(at_death if found.degree == 2 else at_birth, prepared.profile)
-            if prepared.is_standing_body
-            else ""
-        )
-        if found is principal and place.startswith(("chest", "abdomen", "hips")):
-            place = "trunk (principal cavity)"
-        records.append(
-            {"degree": found.degree, "birth": found.birth, "death": found.death, "place": place}
-            | {"at_birth": at_birth[at_birth[:, 2] <= cut], "at_death": at_death[at_death[:, 2] <= cut]}
-        )
-    return records

@@ -14,6 +14,7 @@ _RATIO_WORDS = {
     "chest/hip": ("hips fuller", "chest fuller"),
 }
 _BUILD_WORDS = (("very slim", -1.5), ("slim", -0.5), ("medium", 0.5), ("full", 1.5), ("very full", np.inf))
+MAIN_GIRTHS = "^(chest|waist|hip|ball|instep)_girth"
 _NOTABLE = 0.4  # standard deviations
 
 
@@ -35,7 +36,7 @@ def relative(measurements: pd.DataFrame) -> pd.DataFrame:
 
 def build(measurements: pd.DataFrame) -> pd.Series | None:
     """Girth for size: the mean over the main girths. Subjects without any get the median."""
-    girths = relative(measurements).filter(regex="^(chest|waist|hip|ball|instep)_girth")
+    girths = relative(measurements).filter(regex=MAIN_GIRTHS)
     values = (girths / girths.median()).mean(axis=1)
     return values.fillna(values.median()) if size_column(measurements) and values.notna().any() else None
 

@@ -48,7 +48,7 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         arrays[name] = value
         return {"$": "array", "name": name}
     if isinstance(value, list | tuple):
-        return [encode(item, arrays) for item in value]
+        return [item if type(item) is str else encode(item, arrays) for item in value]  # a million ids, perhaps
     if isinstance(value, Mapping):
         return {"$": "dict", "items": {key: encode(item, arrays) for key, item in value.items()}}
     if isinstance(value, pd.DataFrame):
@@ -63,7 +63,7 @@ def _column_values(column: pd.Series) -> np.ndarray | list:
     plain = (str, int, float, np.number, np.bool_)
     return [
         None if gap else item if isinstance(item, plain) else str(item)
-        for item, gap in zip(column, column.isna(), strict=True)
+        for item, gap in zip(column.tolist(), column.isna().tolist(), strict=True)
     ]
 
 

@@ -14,8 +14,9 @@ from morphotype.io.meshes.files import write_ply
 from morphotype.io.sources import Source
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.study.cohort import MOST_LANDMARKS, Cohort
-from morphotype.study.per_scan.descriptors import Exported, template_of
+from morphotype.study.per_scan.likenesses import Exported
 from morphotype.study.per_scan.prepared import Framing, Prepared
+from morphotype.study.per_scan.registered import template_of
 from morphotype.study.results import Result, Study
 
 HIDDEN_NOTE = "No scan is drawn or exported, because a face could be anywhere on it. To allow that, give --keep-faces."

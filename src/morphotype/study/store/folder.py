@@ -27,7 +27,8 @@ from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.spaces.topology.estimators import PersistenceSilhouettes, WassersteinDistances
 from morphotype.study.cohort import Cohort
 from morphotype.study.correspondence import Correspondence
-from morphotype.study.per_scan.descriptors import Registered, Topology
+from morphotype.study.per_scan.descriptors import Topology
+from morphotype.study.per_scan.registered import Registered
 from morphotype.study.results import Fit, Result, Study
 from morphotype.study.spaces.kinds import CurrentsSpace, MeasurementSpace, ProcrustesSpace, TopologySpace
 from morphotype.study.store.archive import load_tree, save_tree

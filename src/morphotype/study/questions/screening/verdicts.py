@@ -7,7 +7,7 @@ from morphotype.errors import SettingsError
 from morphotype.io.tables.names import find_column
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.study.cohort import Cohort
-from morphotype.study.questions.describe import size_column
+from morphotype.study.questions.describe import MAIN_GIRTHS, size_column
 from morphotype.study.questions.screening.local_faults import Finding, apply_screens
 from morphotype.study.results import Fit
 from morphotype.study.samples import in_blocks
@@ -114,7 +114,7 @@ def _traits(cohort: Cohort, ids: list[str]) -> pd.DataFrame:
     traits = pd.DataFrame(index=ids)
     if size := size_column(measurements):
         shape = cohort.measurements(ids, as_shape=True)
-        girths = shape.filter(regex="^(chest|waist|hip|ball|instep)_girth")
+        girths = shape.filter(regex=MAIN_GIRTHS)
         traits = pd.DataFrame(
             {"size": measurements[size], "build": girths.sum(axis=1, min_count=max(1, girths.shape[1])) / shape[size]}
         )

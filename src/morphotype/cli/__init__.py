@@ -1,0 +1,5 @@
+"""The `morphotype` command."""
+
+from morphotype.cli.commands import app
+
+__all__ = ["app"]

@@ -1,0 +1,212 @@
+"""The commands. Heavy imports wait until one runs, so that `--help` answers at once."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument
+
+from morphotype.cli.console import execute, lasting_imports, list_rejected, summarise
+from morphotype.cli.options import (
+    Accommodate,
+    ArchetypeCount,
+    Calibrate,
+    Chart,
+    Coverage,
+    Discriminate,
+    IgnoreScale,
+    Inputs,
+    Jobs,
+    Keys,
+    Kind,
+    KnownFaults,
+    Out,
+    Preset,
+    SizeCount,
+    Subjects,
+    TypeCount,
+    Units,
+    Up,
+    option,
+    shared_options,
+    space_options,
+)
+
+app = typer.Typer(
+    help="From 3D scans of bodies or feet to decisions: faulty scans, body types, sizes and boundary cases.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _add_command(
+    own: Callable[..., Any], groups: list[Callable[..., Any]], keywords: Callable[[dict[str, Any]], dict[str, Any]]
+) -> None:
+    """A command with the shared options and those of `groups`, which `keywords` turns into those of `run`."""
+    shared = inspect.signature(shared_options).parameters
+    parameters = [parameter for group in groups for parameter in inspect.signature(group).parameters.values()]
+
+    def command(**options: Any) -> None:
+        with lasting_imports():
+            from morphotype.api import run
+
+        settings = keywords({parameter.name: options.pop(parameter.name) for parameter in parameters})
+        summarise(execute(run, **options, **settings))
+
+    command.__signature__ = inspect.Signature([*shared.values(), *parameters])  # type: ignore[attr-defined]
+    app.command(own.__name__, help=inspect.getdoc(own))(command)
+
+
+def _question(own: Callable[..., None]) -> None:
+    """A one-question command. Its options are the settings of the section that bears its name."""
+
+    def keywords(options: dict[str, Any]) -> dict[str, Any]:
+        currents = {"bandwidth": options.pop("bandwidth", None)}
+        return {"questions": [own.__name__], own.__name__: options, "currents": currents}
+
+    _add_command(own, [own] if own.__name__ == "measure" else [own, space_options], keywords)
+
+
+@app.command()
+def demo(out: Out = Path("demo-study"), jobs: Jobs = None) -> None:
+    """Run a whole study on bundled synthetic mannequins.
+
+    Example: morphotype demo --out demo-study
+    """
+    with lasting_imports():
+        from morphotype.demo import NOTE, run_demo
+
+    typer.echo(NOTE)
+    summarise(execute(run_demo, out=out, jobs=jobs))
+
+
+def run(
+    types: TypeCount = None,
+    sizes: SizeCount = None,
+    archetypes: ArchetypeCount = None,
+    keys: Keys = None,
+    preset: Preset = None,
+    coverage: Coverage = None,
+    chart: Chart = None,
+    accommodate: Accommodate = None,
+    calibrate: Calibrate = None,
+    known_faults: KnownFaults = None,
+    discriminate: Discriminate = None,
+) -> dict[str, Any]:
+    """Answer every question, and write the report.
+
+    Example: morphotype run scans --subjects people.csv --by sex --out study
+    """
+    return {
+        "screen": {"known_faults": known_faults},
+        "measure": {"calibrate": calibrate},
+        "types": {"count": types, "discriminate": discriminate},
+        "sizes": {"count": sizes, "keys": keys, "preset": preset, "coverage": coverage, "chart": chart},
+        "archetypes": {"count": archetypes, "accommodate": accommodate},
+    }
+
+
+_add_command(run, [run], lambda options: run(**options))
+
+
+@_question
+def screen(
+    method: Annotated[str | None, option("homology: the paper's recipe alone, without local checks.")] = None,
+    known_faults: KnownFaults = None,
+) -> None:
+    """Find the faulty scans.
+
+    Example: morphotype screen scans --out study
+    """
+
+
+@_question
+def measure(calibrate: Calibrate = None) -> None:
+    """Take tape measurements of bodies or feet.
+
+    Example: morphotype measure scans --subjects tape.csv --out study
+    """
+
+
+@_question
+def types(
+    count: TypeCount = None,
+    method: Annotated[
+        str | None, option("modes, kmeans, ward, complete or pam; or a paper's: homology, currents.")
+    ] = None,
+    discriminate: Discriminate = None,
+) -> None:
+    """Find the body types, and who represents each.
+
+    Example: morphotype types scans --types 6 --method homology --out study
+    """
+
+
+@_question
+def sizes(
+    count: SizeCount = None,
+    keys: Keys = None,
+    preset: Preset = None,
+    coverage: Coverage = None,
+    chart: Chart = None,
+    method: Annotated[str | None, option("graded (default), or the two systems of the paper on currents.")] = None,
+    band_step: Annotated[float | None, option("With --method currents: the height of a band; 60.", "MM")] = None,
+) -> None:
+    """Make a size chart, from scans or from a table.
+
+    Example: morphotype sizes survey.csv --key chest:40 --key stature:40 --coverage 90 --out study
+    """
+
+
+@_question
+def archetypes(
+    count: ArchetypeCount = None,
+    accommodate: Accommodate = None,
+    method: Annotated[str | None, option("archetypoids: the paper's recipe, in the Procrustes space.")] = None,
+) -> None:
+    """Find the real people who are the boundary cases, and everyone's mixture of them.
+
+    Example: morphotype archetypes feet --by sex --accommodate 95 --out study
+    """
+
+
+def register(
+    template: Annotated[
+        Path | None, option("Your own template; the bundled body, child or foot by default.", "MESH")
+    ] = None,
+    landmarks: Annotated[Path | None, option("Points placed on the scans, to guide the fit.", "FILE")] = None,
+) -> None:
+    """Fit a template to each scan, and write DIR/registered/<id>.ply.
+
+    Example: morphotype register feet --landmarks placed.csv --out study
+    """
+
+
+_add_command(register, [register], lambda options: {"questions": ["register"], "registration": options})
+
+
+@app.command()
+def assign(
+    study: Annotated[Path, Argument(help="A saved study's folder.", metavar="STUDY")],
+    inputs: Inputs,
+    out: Annotated[Path, option("The table to write.", "FILE.csv")],
+    subjects: Subjects = None,
+    group: Annotated[str | None, option("Everyone's group, if the study has groups.")] = None,
+    kind: Kind = None,
+    units: Units = None,
+    up: Up = None,
+    ignore_scale: IgnoreScale = None,
+    jobs: Jobs = None,
+) -> None:
+    """Place new people in a saved study, from scans or tape values, without refitting.
+
+    Example: morphotype assign study new-scans --group female --out placed.csv
+    """
+    options = dict(locals())
+    with lasting_imports():
+        from morphotype.api import assign_to_file
+
+    list_rejected(execute(assign_to_file, **options), out.name, [f"Table: {out}"])

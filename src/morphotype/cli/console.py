@@ -1,0 +1,80 @@
+"""A command at work: progress, errors, exit status and the closing lines."""
+
+import atexit
+import errno
+import gc
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from morphotype.errors import MorphotypeError, SettingsError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from morphotype.study.results import Study
+
+
+@contextmanager
+def lasting_imports() -> Iterator[None]:
+    """Modules are never garbage. Searching them for it, while they load and again at exit, costs over a second."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
+
+
+def execute(action: Callable[..., Any], **keywords: Any) -> Any:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    bars = Progress(
+        "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=Console(stderr=True)
+    )
+
+    def track(items: Iterable[Any], step: str, total: int) -> Iterator[Any]:
+        bars.start()
+        task = bars.add_task(step, total=total)
+        for item in items:
+            yield item
+            bars.advance(task)
+
+    try:
+        try:
+            return action(progress=track, **keywords)
+        finally:
+            if bars.tasks:
+                bars.stop()
+    except (MorphotypeError, OSError) as error:
+        remedy = (
+            "; free some space and run again: finished work is kept"
+            if getattr(error, "errno", 0) == errno.ENOSPC
+            else ""
+        )
+        typer.echo(f"Error: {error}{remedy}", err=True)
+        raise typer.Exit(2 if isinstance(error, SettingsError) else 1) from None
+
+
+def summarise(study: "Study") -> None:
+    found = {"morphotypes": "Types", "size_chart": "Sizes", "archetypes": "Archetypoids"}
+    lines = [f"{name}: {len(study.tables[stem])}" for stem, name in found.items() if stem in study.tables]
+    list_rejected(
+        study.subjects, "subjects.csv", [*study.notes, *lines, f"Report: {Path(study.folder or '', 'report.html')}"]
+    )
+
+
+def list_rejected(subjects: "DataFrame", file: str, lines: list[str], most_listed: int = 10) -> None:
+    """The last line counts the inputs by status."""
+    rejected = subjects[subjects["status"] != "ok"]
+    for row in rejected.head(most_listed).to_dict("records"):
+        typer.echo(f"{row['status']}: {row['id']}: {row['reason']}")
+    if len(rejected) > most_listed:
+        typer.echo(f"... and {len(rejected) - most_listed} more in {file}")
+    counts = (f"{(subjects['status'] == status).sum()} {status}" for status in ("ok", "faulty", "unreadable"))
+    typer.echo("\n".join([*lines, f"{len(subjects)} inputs: {', '.join(counts)}"]))

@@ -1,0 +1,78 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def option(description: str, metavar: str = "NAME", *names: str) -> Any:
+    return Option(*names, help=description, metavar=metavar)
+
+
+Inputs = Annotated[
+    list[Path],
+    Argument(help="Folders, scans, .npz archives, landmark files, outline images or tables.", metavar="INPUT..."),
+]
+Out = Annotated[Path, option("The study's folder.", "DIR")]
+Subjects = Annotated[Path | None, option("A CSV, TSV or XLSX table with an id column.", "TABLE")]
+Kind = Annotated[str | None, option("scans, outlines, landmarks or measurements; told from the files by default.")]
+Units = Annotated[str | None, option("mm, cm, m or in; guessed for each scan by default.")]
+Up = Annotated[str | None, option("The up axis, such as z or -y; found for each scan by default.", "AXIS")]
+IgnoreScale = Annotated[bool | None, Option("--ignore-scale", help="Read TPS files without their scales.")]
+Jobs = Annotated[int | None, option("Workers; all cores by default.", "N")]
+
+TypeCount = Annotated[int | None, option("Number of types; chosen from the data by default.", "N", "--types")]
+SizeCount = Annotated[int | None, option("Number of sizes; by default all that hold 1%.", "N", "--sizes")]
+ArchetypeCount = Annotated[
+    int | None, option("Number of archetypoids; the scree's elbow by default.", "N", "--archetypes")
+]
+KnownFaults = Annotated[str | None, option("A yes/no column of known faults, to place the cut by.", "COLUMN")]
+Discriminate = Annotated[str | None, option("A two-valued column: how well do clusters part it?", "COLUMN")]
+Calibrate = Annotated[bool | None, Option("--calibrate", help="Correct the measurements to the table's tape values.")]
+Keys = Annotated[
+    list[str] | None, option("A key dimension, in the column's unit. Repeat it.", "NAME:TOLERANCE", "--key")
+]
+Preset = Annotated[str | None, option("Keys for tops, trousers, children or footwear.")]
+Coverage = Annotated[float | None, option("Make as many sizes as fit this share of people.", "PERCENT")]
+Chart = Annotated[Path | None, option("The chart in use, to score beside the new one.", "TABLE")]
+Accommodate = Annotated[float | None, option("Seek archetypoids among this share, nearest the mean.", "PERCENT")]
+
+
+def shared_options(
+    inputs: Inputs,
+    out: Out,
+    subjects: Subjects = None,
+    by: Annotated[str | None, option("Fit each group of this column apart.", "COLUMN")] = None,
+    weights: Annotated[str | None, option("Survey weights.", "COLUMN")] = None,
+    kind: Kind = None,
+    part: Annotated[str | None, option("body, foot or other; told from the scans by default.")] = None,
+    units: Units = None,
+    up: Up = None,
+    ignore_scale: IgnoreScale = None,
+    keep_faces: Annotated[bool | None, Option("--keep-faces", help="Leave the faces on exported meshes.")] = None,
+    pseudonyms: Annotated[bool | None, Option("--pseudonyms", help="Replace ids; the key is pseudonyms.csv.")] = None,
+    seed: Annotated[int | None, option("Seed of the random starts.", "N")] = None,
+    jobs: Jobs = None,
+    timeout: Annotated[float | None, option("Give up on a scan after this long; 600.", "SECONDS")] = None,
+    scheduler: Annotated[str | None, option("Describe the scans on this Dask cluster.", "ADDRESS")] = None,
+    config: Annotated[Path | None, option("A TOML file of settings.", "FILE")] = None,
+) -> None:
+    """Only the signature is used."""
+
+
+def space_options(
+    space: Annotated[str | None, option("topology, currents, procrustes or measurements.")] = None,
+    with_size: Annotated[
+        bool | None, Option("--with-size/--without-size", help="Whether size counts, or only shape.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None, option("A column of the measurements space. Repeat it.", "NAME", "--column")
+    ] = None,
+    join: Annotated[list[str] | None, option("A column to join to the space. Repeat it.", "COLUMN")] = None,
+    join_weight: Annotated[float | None, option("The joined columns' share of the variance; 0.5.", "SHARE")] = None,
+    summary: Annotated[str | None, option("In the topology space: silhouette or wasserstein.")] = None,
+    region: Annotated[str | None, option("In the topology space: body or trunk.")] = None,
+    bandwidth: Annotated[float | None, option("In the currents space: λ; the paper's rule by default.", "MM")] = None,
+) -> None:
+    """Only the signature is used."""
