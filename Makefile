@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/morphotype demo --out demo-study
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(BIN)/python -m pytest
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ from morphotype import (
     silhouette,
     wasserstein_matrix,
 )
+from morphotype.report.charts import barcode_chart, diagram_chart, landscape_chart
 
 EMPTY = np.empty((0, 2))
 pairs = st.lists(st.tuples(st.integers(0, 8), st.integers(0, 8)), max_size=7).map(
@@ -90,3 +91,9 @@ def test_silhouette_vectors_are_standardised_as_one_matrix():
 def test_empty_diagrams_give_zero_silhouettes():
     assert not PersistenceSilhouettes().fit_transform([[EMPTY] * 3] * 2).any()
     assert not landscapes(EMPTY, [0, 1]).any()
+
+
+def test_an_empty_diagram_gives_empty_plots():
+    empty = [np.empty((0, 2))] * 3
+    assert barcode_chart(empty)["data"] == landscape_chart(empty, "birth")["data"] == []
+    assert [trace["mode"] for trace in diagram_chart(empty)["data"]] == ["lines"]  # the diagonal

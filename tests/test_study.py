@@ -11,6 +11,11 @@ from morphotype import NothingUsableError, Scan, SettingsError, load, read_scan,
 from morphotype.cli import app
 from morphotype.demo import FAULTS
 from morphotype.io.meshes.files import write_ply
+from morphotype.study.correspondence import commonest_mesh
+from morphotype.study.inputs import open_cohort
+from morphotype.study.per_scan.descriptors import Evidence
+from morphotype.study.per_scan.stage import silent
+from morphotype.study.settings import make_settings
 from tests.shapes import cloud, framed, posed, shuffled, subdivided
 
 
@@ -121,6 +126,21 @@ def test_scans_of_any_density_stay_comparable(men, tmp_path):
     diagrams = run(scans, tmp_path, questions=["screen"]).diagrams
     distances = wasserstein_matrix([diagrams[subject] for subject in scans])[0]
     assert distances[1:3].max() < 0.2 * distances[3:].min()
+
+
+def test_scans_correspond_by_their_faces_and_loose_triangles_are_no_holes(men, tmp_path):
+    first, second, third, fourth = (framed(scan) for scan in list(men.values())[:4])
+    scans = {
+        "plain": first,
+        "inside out": Scan(second.vertices, second.faces[:, ::-1]),
+        "renumbered": shuffled(third),
+        "loose": Scan(fourth.vertices[fourth.faces].reshape(-1, 3), np.arange(fourth.faces.size).reshape(-1, 3)),
+        "welded": fourth,
+    }
+    cohort = open_cohort(scans, make_settings({}, None), tmp_path, silent)
+    assert commonest_mesh(cohort, list(scans))[1] == ["plain", "inside out", "welded"]
+    loose, welded = cohort.stage.records(["loose", "welded"], Evidence())
+    np.testing.assert_allclose(loose["hole"], welded["hole"], atol=0.01)
 
 
 def test_only_new_scans_are_read(scans, out, adults, tmp_path):

@@ -1,0 +1,51 @@
+"""Where all pairs would be too many, a sample stands in. The limits are lowered here."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from morphotype import run
+from morphotype.demo import FAULTS
+from morphotype.study.samples import sample_of
+
+
+@pytest.fixture
+def limit(monkeypatch):
+    def lower(name, most):
+        monkeypatch.setattr(f"morphotype.study.{name}", most)
+
+    return lower
+
+
+def test_those_outside_the_sample_get_their_type_and_the_extremes_are_kept(limit, tmp_path):
+    corners = np.array([[1500, 800, 620], [1550, 1250, 1150], [1900, 950, 800]])
+    noise = np.random.default_rng(0).normal(0, 12, (600, 3))
+    table = pd.DataFrame(np.repeat(corners, 200, axis=0) + noise, columns=["stature", "chest", "waist"])
+    settings = {"types": {"count": 3, "method": "ward", "columns": list(table)}, "archetypes": 3}
+    exact = run(table, tmp_path / "exact", **settings)
+    limit("questions.clusters.MOST_CLUSTERED", 60)
+    limit("questions.archetypes.MOST_FITTED", 300)
+    sampled = run(table, tmp_path / "sampled", **settings)
+
+    assert not any("sample" in note or "random" in note for note in exact.notes)
+    assert any("types were fitted on a random 60 subjects" in note for note in sampled.notes)
+    assert any("outermost 150 subjects and a weighted sample" in note for note in sampled.notes)
+    assert list(sampled.subjects["morphotype"]) == list(exact.subjects["morphotype"])
+    assert list(sampled.tables["morphotypes"]["size"]) == [200] * 3
+    assert not sampled.tables["archetypes"]["proven"].any()
+    assert sampled.tables["archetypes"]["explained"][0] > 0.99
+
+
+def test_a_fault_outside_the_sample_is_found_and_everyone_is_placed(limit, adults, tmp_path):
+    men = {subject: adults[0][subject] for subject in adults[1].query("sex == 'M'")["id"][:48]}
+    limit("questions.screen.MOST_IN_TREE", 40)
+    limit("spaces.base.MOST_AT_ONCE", 20)
+    limit("spaces.base._BLOCK", 10)
+    unseen = sample_of(sorted(men), 40, 0)[1][0]
+    study = run(men | {unseen: FAULTS["missing band"](men[unseen])}, tmp_path, questions=["archetypes"], seed=0)
+
+    assert unseen not in study.results["screen"].fits[0].ids
+    assert list(study.subjects.query("status != 'ok'")["id"]) == [unseen]
+    assert study.subjects["archetype"].notna().sum() == len(men) - 1
+    assert any("Screening was fitted on a random 40 subjects" in note for note in study.notes)
+    assert any("mean and modes from a random 20 subjects" in note for note in study.notes)
