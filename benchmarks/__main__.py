@@ -7,17 +7,16 @@ from importlib import import_module
 # One thread on each side. These must be set before NumPy loads.
 os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
 
-SUITES = ("topology", "shapes", "quality", "registration", "study", "scale")
+SUITES = ("topology", "shapes", "study", "commands", "functions", "scale", "quality", "registration")
 
 missed = 0
 for name in sys.argv[1:] or SUITES:
-    suite = import_module(f"benchmarks.{name}")
-    print(f"\n### {suite.__doc__.splitlines()[0].rstrip('.')}\n")
-    print("| Case | morphotype | Peer | Result | Target |\n|---|---|---|---|---|")
+    suite, heading = import_module(f"benchmarks.{name}"), None
+    print(f"\n### {suite.__doc__.splitlines()[0].rstrip('.')}")
     for row in suite.rows():
-        print(
-            f"| {row.case} | {row.ours} | {row.peer} | {row.result} | {row.target}{'' if row.met else ', missed'} |",
-            flush=True,
-        )
+        if row.heading != heading:
+            heading = row.heading
+            print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|")
+        print(f"| {' | '.join(row.cells)} |", flush=True)
         missed += not row.met
 sys.exit(1 if missed else 0)

@@ -1,16 +1,22 @@
 """Timing, data and the rows of the table."""
 
 import os
+import resource
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import psutil
 
 from morphotype import Scan
+from morphotype.geometry.sampling import merged_into_cells
 
 SHARED = Path(os.environ.get("MORPHOTYPE_SHARED", Path(__file__).parents[2] / "shared"))
 
@@ -18,11 +24,36 @@ SHARED = Path(os.environ.get("MORPHOTYPE_SHARED", Path(__file__).parents[2] / "s
 @dataclass
 class Row:
     case: str
-    ours: str
-    peer: str
-    result: str
-    target: str
-    met: bool
+    ours: str = ""
+    peer: str = ""
+    result: str = ""
+    target: str = ""
+    met: bool = True
+
+    heading = ("Case", "morphotype", "Peer", "Result", "Target")
+
+    @property
+    def cells(self):
+        return self.case, self.ours, self.peer, self.result, self.target + ("" if self.met else ", missed")
+
+
+@dataclass
+class Times:
+    """One case at several sizes. `seconds` is by the number of `things`."""
+
+    case: str
+    things: str
+    seconds: dict[int, float]
+
+    met = True
+
+    @property
+    def heading(self):
+        return "Case", *(f"{count:,} {self.things}" for count in self.seconds)
+
+    @property
+    def cells(self):
+        return self.case, *map(duration, self.seconds.values())
 
 
 def seconds(function, repeats=3):
@@ -53,6 +84,25 @@ def in_own_process(code):
     return time.perf_counter() - start, int(done.stdout.split()[-1]) * 1024 / 1e9
 
 
+def command(*arguments, environment=None):
+    """Wall seconds, CPU seconds and peak gigabytes of the command, its workers included."""
+    start, before, peak = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), 0
+    process = psutil.Popen(
+        [sys.executable, "-m", "morphotype", *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=environment,
+    )
+    waiter = threading.Thread(target=process.wait)
+    waiter.start()
+    while waiter.is_alive():
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+        waiter.join(0.2)
+    assert not process.returncode, arguments
+    return time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, peak / 1e9
+
+
 @cache
 def spring():
     """The SPRING scans by id, in mm. The first 154 are men."""
@@ -69,3 +119,26 @@ def mannequins(name, folder=SHARED / "data/mannequins"):
             model["faces"],
             model["sex"],
         )
+
+
+def light_bodies(folder, count):
+    """Write any number of synthetic adults of about 1,000 vertices. Returns the archive and the settings that suit it.
+
+    Each is a mannequin plus a fifth of the difference between two others. The settings leave their diagrams about as
+    many classes as those of real scans.
+    """
+    vertices, faces, _ = mannequins("adults")
+    bodies, faces = merged_into_cells(vertices, faces, 48)
+    own, first, second = bodies.astype("f4")[np.random.default_rng(0).integers(len(bodies), size=(3, count))]
+    archive, config = folder / f"light{count}.npz", folder / "light.toml"
+    np.savez(archive, vertices=own + (first - second) / 5, faces=faces)
+    config.write_text('[topology]\nsampling = "vertices"\nmin_persistence = 11\n')
+    return archive, config
+
+
+def synthetic_women(count):
+    """Four measurements in mm, drawn from a normal distribution with the moments of the ANSUR II women."""
+    names = ["stature", "chestcircumference", "waistcircumference", "buttockcircumference"]
+    women = pd.read_csv(next((SHARED / "data/ansur2").glob("*FEMALE*")))[names]
+    rows = np.random.default_rng(0).multivariate_normal(women.mean(), women.cov(), count)
+    return pd.DataFrame(rows.round().astype(int), columns=names).rename_axis("id")

@@ -1,41 +1,15 @@
 """Whole studies."""
 
 import os
-import resource
 import shutil
-import subprocess
-import sys
 import tempfile
-import threading
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 import trimesh
 
-from benchmarks.harness import Row, duration, mannequins, seconds, speed_row
+from benchmarks.harness import Row, command, duration, mannequins, seconds, speed_row
 from benchmarks.peers import gudhi_diagram, scipy_wasserstein
-
-
-def command(*arguments, environment=None):
-    """Wall seconds, CPU seconds and peak gigabytes of the command, its workers included."""
-    start, before, peak = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), 0
-    process = psutil.Popen(
-        [sys.executable, "-m", "morphotype", *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env=environment,
-    )
-    waiter = threading.Thread(target=process.wait)
-    waiter.start()
-    while waiter.is_alive():
-        with suppress(psutil.Error):
-            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-        waiter.join(0.2)
-    assert not process.returncode, arguments
-    return time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, peak / 1e9
 
 
 def _write_adults(folder):

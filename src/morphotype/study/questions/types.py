@@ -89,14 +89,15 @@ def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -
     result.columns = labels.map(dict(enumerate(names))).to_frame("morphotype")
     result.portraits = cohort.portraits(medoids, space.descriptor if isinstance(space, TopologySpace) else None)
     correspondence = Correspondence.among(cohort, cohort.sound, cohort.may_register or space.name == "procrustes")
+    sampled: list[str] = []
     for label, (name, medoid) in enumerate(zip(names, medoids, strict=True)):
         result.models[f"type-{name}"] = medoid
         own, unused = sample_of(list(labels.index[labels == label]), _MOST_AVERAGED, cohort.settings.seed)
         if mean := _mean_shape(cohort, correspondence, own):
             result.models[f"type-{name}-mean"] = mean
-            result.notes += [f"The mean shape of {name} is that of a random {len(own):,} of its members."] * bool(
-                unused
-            )
+            sampled += [name] * bool(unused)
+    if sampled:
+        result.notes.append(f"The mean shapes of {listed(sampled)} each come from a random {_MOST_AVERAGED:,} members.")
 
     weights = cohort.weights[labels.index].groupby(labels).sum()
     figures = model.figures_.assign(size=np.bincount(labels), share=(weights / weights.sum()).to_numpy())
