@@ -84,7 +84,7 @@ def in_own_process(code):
     return time.perf_counter() - start, int(done.stdout.split()[-1]) * 1024 / 1e9
 
 
-def command(*arguments, environment=None):
+def command(*arguments, environment=None, cores=None):
     """Wall seconds, CPU seconds and peak gigabytes of the command, its workers included."""
     start, before, peak = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), 0
     process = psutil.Popen(
@@ -93,6 +93,7 @@ def command(*arguments, environment=None):
         stderr=subprocess.DEVNULL,
         env=environment,
     )
+    process.cpu_affinity(process.cpu_affinity()[:cores])  # its workers inherit that
     waiter = threading.Thread(target=process.wait)
     waiter.start()
     while waiter.is_alive():

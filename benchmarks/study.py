@@ -49,7 +49,7 @@ def rows():
         Path(temporary, "F").mkdir()
         late = [shutil.move(path, Path(temporary, "F")) for path in paths[:10]]
         run = ["run", scans, "--by", "sex", "--out", out]
-        alone, cpu, _ = command(*run, "--jobs", 1)
+        alone, cpu, _ = command(*run, "--jobs", 1, cores=1)
         yield speed_row(
             "`run --by sex` on 3,038 OBJ files, CPU time",
             cpu,
@@ -58,17 +58,10 @@ def rows():
             4,
         )
         shutil.rmtree(out)
-        wall, _, memory = command(*run, "--jobs", 2)
+        wall, _, memory = command(*run, "--jobs", 2, cores=2)
         yield speed_row("The same on two cores", wall, "one core", alone, 1.8)
         yield Row("Its memory, workers included", "", "", f"{memory:.1f} GB", "3 GB", memory < 3)
         size = (out / "report.html").stat().st_size / 1e6
         yield Row("Its report", "", "", f"{size:.1f} MB", "15 MB", size < 15)
-        yield Row("Again, with `--types 5`", duration(command(*run, "--types", 5)[0]), "", "", "", True)
-        yield Row(
-            "Again, with ten scans added",
-            duration(command(*run[:2], *late, *run[2:], "--types", 5)[0]),
-            "",
-            "",
-            "",
-            True,
-        )
+        yield Row("Again, with `--types 5`", duration(command(*run, "--types", 5)[0]))
+        yield Row("Again, with ten scans added", duration(command(*run[:2], *late, *run[2:], "--types", 5)[0]))

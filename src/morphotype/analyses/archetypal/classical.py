@@ -19,7 +19,7 @@ def fit_archetypes(problem: Problem, rows: np.ndarray, rounds: int, tolerance: f
         if not remaining or previous - rss <= tolerance * problem.total:
             break
         weighted = mixtures.T * problem.weights
-        overlaps, pulls = weighted @ mixtures, weighted @ gram
+        overlaps, pulls = weighted @ mixtures, problem.products_of(weighted)
         for j in np.flatnonzero(np.diag(overlaps) > 0):
             # With the others held, archetype j is best at the hull's point nearest to its least-squares place.
             target = products[j] + (pulls[j] - overlaps[j] @ products) / overlaps[j, j]

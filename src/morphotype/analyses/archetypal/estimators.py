@@ -174,7 +174,7 @@ def _distinct_problem(data: np.ndarray, weights: np.ndarray, kernel: str) -> tup
     shares = summed / summed.sum()
     if kernel == "linear":
         centred = data[kept] - shares @ data[kept]
-        return Problem(centred @ centred.T, summed), kept
+        return Problem(centred @ centred.T, summed, centred), kept
     gram = data[np.ix_(kept, kept)]
     means = gram @ shares
     return Problem(gram - means - means[:, None] + shares @ means, summed), kept

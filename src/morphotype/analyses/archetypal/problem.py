@@ -10,10 +10,11 @@ from morphotype.analyses.archetypal.simplex import project_onto_hull
 
 @dataclass(frozen=True)
 class Problem:
-    """`gram` [n, n] is centred on the mean under the positive `weights` [n]."""
+    """`gram` [n, n] is centred on the mean under the positive `weights` [n]. `features` [n, p] give it, if known."""
 
     gram: np.ndarray
     weights: np.ndarray
+    features: np.ndarray | None = None
 
     @cached_property
     def squares(self) -> np.ndarray:
@@ -22,6 +23,12 @@ class Problem:
     @cached_property
     def total(self) -> float:
         return float(self.weights @ self.squares)
+
+    def products_of(self, mixtures: np.ndarray) -> np.ndarray:
+        """`mixtures @ gram`, by way of the features where they are few."""
+        if self.features is None or 2 * self.features.shape[1] > len(self.gram):
+            return mixtures @ self.gram
+        return mixtures @ self.features @ self.features.T
 
     def solve(self, rows: np.ndarray, start: np.ndarray | None = None) -> tuple[float, np.ndarray]:
         """The sum of squares with these rows as archetypoids, and everyone's mixture [n, k]."""

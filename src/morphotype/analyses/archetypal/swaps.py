@@ -28,7 +28,8 @@ def search_archetypoids(
         else:
             rows = _spread_rows(problem, k, random, [])
         if start % 3 == 0:  # the rows nearest to the classical archetypes
-            distances = problem.squares - 2 * fit_archetypes(problem, rows, _ROUGH_ROUNDS, 1e-4)[1] @ problem.gram
+            recipes = fit_archetypes(problem, rows, _ROUGH_ROUNDS, 1e-4)[1]
+            distances = problem.squares - 2 * problem.products_of(recipes)
             for slot in range(k):
                 rows[slot] = distances[slot].argmin()
                 distances[:, rows[slot]] = np.inf
