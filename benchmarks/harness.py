@@ -72,7 +72,7 @@ def duration(value):
 
 def speed_row(case, ours, peer_name, peer, target):
     ratio = peer / ours
-    shown = f"{ratio:,.{1 if ratio < 100 else 0}f}×"
+    shown = f"{ratio:,.{2 if ratio < 2 else 1 if ratio < 100 else 0}f}×"
     return Row(case, duration(ours), f"{peer_name}: {duration(peer)}", shown, f"{target:,g}×", ratio >= target)
 
 

@@ -30,6 +30,12 @@ def _growth(case, counts, arguments_for, folder):
     yield Row("Its memory, workers included", result=f"{memory:.1f} GB", target="8 GB", met=memory < 8)
 
 
+def _explained(subjects):
+    """The share of the variance of the main girths, over stature, that lies between the types."""
+    ratios = subjects.filter(regex="^(chest|waist|hip)_girth_mm").div(subjects["stature_mm"], axis=0)
+    return (ratios.groupby(subjects["morphotype"]).transform("mean").var() / ratios.var()).mean()
+
+
 def _agreement(case, inputs, out, **settings):
     """Every limit is lowered to a third of 3,000 subjects, and compared with none at all."""
     studies = []
@@ -47,7 +53,8 @@ def _agreement(case, inputs, out, **settings):
             f"{case}: screening", result=f"{(exact['status'] == sampled['status']).mean():.1%} get the same status"
         )
     rand = adjusted_rand_score(exact["morphotype"][both], sampled["morphotype"][both])
-    yield Row(f"{case}: six types", result=f"adjusted Rand index {rand:.2f}")
+    explained = f"{_explained(sampled[both]):.1%} explained, against {_explained(exact[both]):.1%}"
+    yield Row(f"{case}: six types", result=f"adjusted Rand index {rand:.2f}; {explained}")
     best, found = (study.tables["archetypes"] for study in studies)
     shared = len(np.intersect1d(best["id"], found["id"]))
     explained = f"{found['explained'][0]:.1%} explained, against {best['explained'][0]:.1%}"
