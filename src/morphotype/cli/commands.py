@@ -43,11 +43,11 @@ app = typer.Typer(
 
 
 def _add_command(
-    own: Callable[..., Any], groups: list[Callable[..., Any]], keywords: Callable[[dict[str, Any]], dict[str, Any]]
+    own: Callable[..., Any], keywords: Callable[[dict[str, Any]], dict[str, Any]], *more: Callable[..., Any]
 ) -> None:
-    """A command with the shared options and those of `groups`, which `keywords` turns into those of `run`."""
+    """A command with the shared options, and those of `own` and `more`, which `keywords` turns into those of `run`."""
     shared = inspect.signature(shared_options).parameters
-    parameters = [parameter for group in groups for parameter in inspect.signature(group).parameters.values()]
+    parameters = [parameter for group in (own, *more) for parameter in inspect.signature(group).parameters.values()]
 
     def command(**options: Any) -> None:
         with lasting_imports():
@@ -61,13 +61,13 @@ def _add_command(
 
 
 def _question(own: Callable[..., None]) -> None:
-    """A one-question command. Its options are the settings of the section that bears its name."""
+    """A command for one question in a space. Its options are the settings of the section that bears its name."""
 
     def keywords(options: dict[str, Any]) -> dict[str, Any]:
         currents = {"bandwidth": options.pop("bandwidth", None)}
         return {"questions": [own.__name__], own.__name__: options, "currents": currents}
 
-    _add_command(own, [own] if own.__name__ == "measure" else [own, space_options], keywords)
+    _add_command(own, keywords, space_options)
 
 
 @app.command()
@@ -109,7 +109,7 @@ def run(
     }
 
 
-_add_command(run, [run], lambda options: run(**options))
+_add_command(run, lambda options: run(**options))
 
 
 @_question
@@ -123,12 +123,14 @@ def screen(
     """
 
 
-@_question
 def measure(calibrate: Calibrate = None) -> None:
     """Take tape measurements of bodies or feet.
 
     Example: morphotype measure scans --subjects tape.csv --out study
     """
+
+
+_add_command(measure, lambda options: {"questions": ["measure"], "measure": options})
 
 
 @_question
@@ -185,7 +187,7 @@ def register(
     """
 
 
-_add_command(register, [register], lambda options: {"questions": ["register"], "registration": options})
+_add_command(register, lambda options: {"questions": ["register"], "registration": options})
 
 
 @app.command()

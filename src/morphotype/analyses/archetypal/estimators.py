@@ -51,7 +51,7 @@ class _ArchetypalAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
                 f"(n_samples={len(data)}); ask for fewer"
             )
         recipes = self._find(problem, check_random_state(self.random_state))
-        products = recipes @ problem.gram
+        products = problem.products_of(recipes)
         mixtures = convex_weights(products @ recipes.T, products.T)
         residuals = problem.squares - np.einsum("ij,ij->i", mixtures, 2 * products.T - mixtures @ products @ recipes.T)
         self.rss_, self.total_squares_ = float(problem.weights @ np.maximum(residuals, 0)), problem.total

@@ -95,7 +95,8 @@ def _fit_group(cohort: Cohort, group: str, members: list[str], result: Result) -
         own, unused = sample_of(list(labels.index[labels == label]), _MOST_AVERAGED, cohort.settings.seed)
         if mean := _mean_shape(cohort, correspondence, own):
             result.models[f"type-{name}-mean"] = mean
-            sampled += [name] * bool(unused)
+            if unused:
+                sampled.append(name)
     if sampled:
         result.notes.append(f"The mean shapes of {listed(sampled)} each come from a random {_MOST_AVERAGED:,} members.")
 
