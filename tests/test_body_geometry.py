@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from scipy.spatial import KDTree
 
-from morphotype import InputError, Scan, frame_body, read_scan, trunk_points
-from morphotype.geometry.head import with_blank_face, without_head
+from morphotype import InputError, Scan, frame_body, measure_body, read_scan, trunk_points
+from morphotype.geometry.head import with_neutral_head, without_head
 from morphotype.geometry.trunk import body_profile
 from tests.shapes import ONTO_AXIS, cloud, framed, posed, shuffled, subdivided
 
@@ -82,24 +81,29 @@ def test_bare_points_give_the_trunk_of_the_mesh(body):
     assert len(trunk_points(points)) == pytest.approx(body_profile(upright).is_trunk(points.vertices).sum(), rel=0.02)
 
 
-def face_of(upright):
-    """The tip of the nose, and all within 6 cm of it: eyes, mouth and chin."""
+def face_of(upright, reach=60):
+    """The tip of the nose, and all within so many mm of it. At 60 that is eyes, mouth and chin."""
     head = np.flatnonzero(upright.vertices[:, 2] > 0.89 * upright.extent[2])
     nose = upright.vertices[head[upright.vertices[head, 1].argmin()]]
-    return np.linalg.norm(upright.vertices - nose, axis=1) < 60
+    return np.linalg.norm(upright.vertices - nose, axis=1) < reach
 
 
-def test_no_face_is_left_in_pictures_or_exports(spring):
+@pytest.mark.parametrize("facing", [1, -1], ids=["forwards", "framed backwards"])
+def test_no_face_is_left_in_pictures_or_exports_and_the_neck_stays(spring, facing):
     for scan in list(spring.values())[::8]:
-        upright = framed(scan)
-        profile, face = body_profile(upright), face_of(upright)
-        assert without_head(upright, profile).bounds[1, 2] < upright.vertices[face, 2].min()
+        upright, turn = framed(scan), np.array([facing, facing, 1])
+        turned, face = Scan(upright.vertices * turn, upright.faces), face_of(upright)
+        profile = body_profile(turned)
+        assert without_head(turned, profile).bounds[1, 2] < upright.vertices[face, 2].min()
 
-        blank = with_blank_face(upright, profile)
+        blank = Scan(with_neutral_head(turned, profile).vertices * turn, upright.faces)
         below_neck = upright.vertices[:, 2] < 0.78 * upright.extent[2]
         np.testing.assert_array_equal(blank.vertices[below_neck], upright.vertices[below_neck])
-        np.testing.assert_array_equal(blank.faces, upright.faces)
-        assert KDTree(blank.vertices).query(upright.vertices[face])[0].max() > 5
-        terms = np.column_stack([blank.vertices[face] - blank.vertices[face].mean(axis=0), np.ones(face.sum())]) / 100
+        assert np.linalg.norm(blank.vertices - upright.vertices, axis=1)[face].min() > 0
+        head = blank.vertices[(blank.vertices[:, 2] > 0.93 * upright.extent[2]) | (face_of(upright, 40))]
+        terms = np.column_stack([head - head.mean(axis=0), np.ones(len(head))]) / 100
         quadric = np.linalg.svd(np.hstack([terms[:, :3] ** 2, terms]), compute_uv=False)
-        assert quadric[-1] < 1e-9 * quadric[0]  # the face lies on one quadric, so nothing of its relief is left
+        assert quadric[-1] < 1e-9 * quadric[0]  # the head lies on one quadric, so nothing of its relief is left
+        before, after = (measure_body(each).values for each in (upright, blank))
+        assert after["neck_girth_mm"] == pytest.approx(before["neck_girth_mm"], abs=5)
+        assert after["stature_mm"] == pytest.approx(before["stature_mm"], abs=1)

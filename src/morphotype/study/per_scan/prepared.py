@@ -10,7 +10,7 @@ from morphotype.geometry.body import frame_body
 from morphotype.geometry.cleaning import Cleaned, clean
 from morphotype.geometry.foot import CROP_HEIGHT, foot_length, frame_foot
 from morphotype.geometry.framing import Frame, frame_other, frame_outline
-from morphotype.geometry.head import with_blank_face
+from morphotype.geometry.head import with_neutral_head
 from morphotype.geometry.measure.body import BODY_MEASUREMENTS, measure_body
 from morphotype.geometry.measure.foot import FOOT_MEASUREMENTS, measure_foot
 from morphotype.geometry.measure.tape import Measurements
@@ -108,4 +108,4 @@ class Prepared:
     def for_export(self, keep_faces: bool) -> Scan | None:
         if keep_faces or self.has_no_face:
             return self.scan
-        return with_blank_face(self.scan, self.profile) if self.is_standing_body else None
+        return with_neutral_head(self.scan, self.profile) if self.is_standing_body else None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from morphotype.geometry.head import with_blank_face
+from morphotype.geometry.head import with_neutral_head
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.trunk import body_profile
 from morphotype.io.landmarks.files import write_landmarks
@@ -72,7 +72,7 @@ def _write_registered(result: Result, cohort: Cohort, folder: Path) -> None:
     for stem, subject in zip(file_stems(ids), ids, strict=True):
         scan = Scan(cohort.stage.records([subject], descriptor)[0]["vertices"], faces)
         if cohort.settings.part == "body" and not cohort.settings.keep_faces:
-            scan = with_blank_face(scan, body_profile(scan))
+            scan = with_neutral_head(scan, body_profile(scan))
         write_ply(folder / f"{stem}.ply", scan.vertices, scan.faces)
 
 
