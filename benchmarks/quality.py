@@ -87,7 +87,7 @@ def _types(study):
         found = study(men, questions=["types"], types={"count": 6} | choice)
         figures = [
             *type_quality(found.subjects.set_index("id")["morphotype"].dropna(), SHARED / "data/spring"),
-            found.results["types"].fits[0].model.stability_,
+            found.answers["types"].groups[""].clustering.stability,
         ]
         met = bool(choice) or all(np.array(figures) >= [0.7, 0.4, 0.7])
         yield Row(
@@ -143,7 +143,7 @@ def _charts():
 
 def rows():
     with tempfile.TemporaryDirectory() as folder:
-        study = partial(run, out=folder)
+        study = partial(run, out=folder, fresh=True)
         yield from _screening(study)
         yield from _types(study)
     yield from _charts()

@@ -42,10 +42,9 @@ def _agreement(case, inputs, out, **settings):
     for most, most_at_once in ((3000, 3000), (1000, 800)):
         with ExitStack() as stack:
             for name in _LIMITS:
-                stack.enter_context(patch(f"morphotype.study.{name}", most))
-            stack.enter_context(patch("morphotype.study.spaces.base.MOST_AT_ONCE", most_at_once))
-            (out / "study.json").unlink(missing_ok=True)  # the cache is kept, and the results are not
-            studies.append(mt.run(inputs, out, types=6, archetypes=3, **settings))
+                stack.enter_context(patch(f"morphotype.{name}", most))
+            stack.enter_context(patch("morphotype.features.projection.MOST_AT_ONCE", most_at_once))
+            studies.append(mt.run(inputs, out, fresh=True, types=6, archetypes=3, **settings))
     exact, sampled = (study.subjects for study in studies)
     both = (exact["status"] == "ok") & (sampled["status"] == "ok")
     if "config" in settings:

@@ -105,7 +105,7 @@ def test_any_object_in_the_currents_space_is_neither_drawn_nor_exported(tmp_path
     study = run(scans, tmp_path, part="other", screen=choice, types=choice, archetypes=choice | {"count": 3})
     assert (study.subjects.groupby("morphotype")["id"].agg(lambda ids: ids.str[0].nunique()) == 1).all()
     assert {"0", "1"} <= set(study.tables["archetypes"]["id"].str[0])  # the narrowest and the widest
-    assert not any(result.portraits for result in study.results.values())
+    assert not any(result.portraits for result in study.answers.values())
     assert not list(tmp_path.glob("models/*"))
 
 

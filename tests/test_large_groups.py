@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 
 from morphotype import run
+from morphotype.cohort.samples import sample_of
 from morphotype.demo import FAULTS
-from morphotype.study.samples import sample_of
 
 
 @pytest.fixture
 def limit(monkeypatch):
     def lower(name, most):
-        monkeypatch.setattr(f"morphotype.study.{name}", most)
+        monkeypatch.setattr(f"morphotype.{name}", most)
 
     return lower
 
@@ -39,12 +39,12 @@ def test_those_outside_the_sample_get_their_type_and_the_extremes_are_kept(limit
 def test_a_fault_outside_the_sample_is_found_and_everyone_is_placed(limit, adults, tmp_path):
     men = {subject: adults[0][subject] for subject in adults[1].query("sex == 'M'")["id"][:48]}
     limit("questions.screen.MOST_IN_TREE", 40)
-    limit("spaces.base.MOST_AT_ONCE", 20)
-    limit("spaces.base._BLOCK", 10)
+    limit("features.projection.MOST_AT_ONCE", 20)
+    limit("features.projection._BLOCK", 10)
     unseen = sample_of(sorted(men), 40, 0)[1][0]
     study = run(men | {unseen: FAULTS["missing band"](men[unseen])}, tmp_path, questions=["archetypes"], seed=0)
 
-    assert unseen not in study.results["screen"].fits[0].ids
+    assert unseen not in study.screening.trees[""].ids
     assert list(study.subjects.query("status != 'ok'")["id"]) == [unseen]
     assert study.subjects["archetype"].notna().sum() == len(men) - 1
     assert any("Screening was fitted on a random 40 subjects" in note for note in study.notes)

@@ -41,7 +41,7 @@ def test_every_public_name_imports_and_is_listed():
 
 def test_the_example_settings_are_valid(tmp_path):
     (tmp_path / "a.toml").write_text(dict(blocks("api.md"))["toml"])
-    assert make_settings({}, tmp_path / "a.toml").sizes.coverage == 90
+    assert make_settings({}, tmp_path / "a.toml")[0].sizes.coverage == 90
 
 
 @pytest.mark.parametrize(

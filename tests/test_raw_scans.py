@@ -126,7 +126,16 @@ def test_placed_landmarks_guide_the_fit_and_own_templates_keep_their_mesh(feet, 
     own = simplified(feet["foot04"], 6)
     write_ply(tmp_path / "own.ply", own.vertices, own.faces)
     assert (
-        command("register", tmp_path / "a.ply", "--template", tmp_path / "own.ply", "--out", tmp_path / "out").exit_code
+        command(
+            "register",
+            tmp_path / "a.ply",
+            "--template",
+            tmp_path / "own.ply",
+            "--unset",
+            "landmarks",
+            "--out",
+            tmp_path / "out",
+        ).exit_code
         == 0
     )
     assert len(read_scan(tmp_path / "out/registered/a.ply").vertices) == len(own.vertices)
@@ -138,7 +147,7 @@ def test_run_registers_mixed_raw_scans_by_itself(feet, tmp_path):
         for i, (subject, foot) in enumerate(list(feet.items())[:11])
     }
     study = run(raw, tmp_path, archetypes=3)
-    assert study.results["archetypes"].fits[0].space.name == "procrustes"
+    assert study.answers["archetypes"].rules[""].projection.space.name == "procrustes"
     assert study.subjects["archetype"].notna().all()
     assert len(read_scan(tmp_path / "models/type-T1-mean.ply").vertices) == 5626
     assert study.assign({"new": shuffled(feet["foot20"])})["archetype"].notna().all()

@@ -19,7 +19,7 @@ def test_spring_archive_by_sex(shared, tmp_path):
     build, proportion = type_quality(six.subjects.set_index("id")["morphotype"].dropna(), shared("data/spring"))
     assert build >= 0.70
     assert proportion >= 0.40
-    assert six.results["types"].fits[0].model.stability_ >= 0.70
+    assert six.answers["types"].groups["male"].clustering.stability >= 0.70
 
 
 def test_spring_folder_gives_the_papers_classes_and_their_places(shared, tmp_path):
@@ -29,7 +29,7 @@ def test_spring_folder_gives_the_papers_classes_and_their_places(shared, tmp_pat
     published = pd.read_csv(shared("data/spring/paper_S0013_homologies.csv")).iloc[:12, 1:]
     np.testing.assert_allclose(barcode(study.diagrams["SPRING0013"]), published, rtol=0, atol=1e-6)
 
-    places = [found["place"] for found in study.results["screen"].portraits["SPRING0013"]["classes"]]
+    places = [found.place for found in study.screening.portraits["SPRING0013"].classes]
     in_paper = ["side", "side", *["between the legs"] * 3, "head", "calf", "calf", "foot", "principal", "foot", "foot"]
     assert all(words in place for words, place in zip(in_paper, places, strict=True)), places
     assert any("skipped" in note for note in study.notes)

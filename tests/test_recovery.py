@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,9 +15,9 @@ from distributed import LocalCluster
 from morphotype import SettingsError, load, run
 from morphotype.io.meshes.files import write_ply
 from morphotype.io.sources import Source
-from morphotype.study.per_scan import cache
-from morphotype.study.per_scan.workers import Failure, Workers
-from morphotype.study.store import folder
+from morphotype.records import cache
+from morphotype.records.workers import Failure, Workers
+from morphotype.store import folder
 from tests.test_sizes import PEOPLE
 from tests.test_study import command
 
@@ -65,7 +66,7 @@ def test_a_full_disk_leaves_the_earlier_study(tmp_path, monkeypatch, moment):
     assert load(tmp_path).tables["morphotypes"].equals(earlier.tables["morphotypes"])
     run(PEOPLE, tmp_path, questions=["types"], types=2)
     assert not (tmp_path / "size_chart.csv").exists()
-    assert len(list(tmp_path.glob("state/*"))) == 1
+    assert not list(tmp_path.glob("state/sizes*"))
 
 
 def test_a_job_that_crashes_or_hangs_ends_no_other():
@@ -76,8 +77,8 @@ def test_a_job_that_crashes_or_hangs_ends_no_other():
         return number**2
 
     results = dict(Workers(2, timeout=3).map(job, {str(number): (number,) for number in range(8)}))
-    assert "ended its worker" in results.pop("2").cause
-    assert results.pop("5") == Failure("took more than 3 s")
+    assert results.pop("2") == Failure()
+    assert results.pop("5") == Failure(seconds=3)
     assert results == {str(number): number**2 for number in (0, 1, 3, 4, 6, 7)}
 
 
@@ -126,3 +127,54 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(scans, unbroken, 
         study = run(scans, tmp_path, questions=["types"], scheduler=cluster.scheduler_address, progress=progress)
     assert killed
     pd.testing.assert_frame_equal(study.subjects, unbroken)
+
+
+def visible(path):
+    files = (each for each in path.rglob("*") if each.is_file() and not {"cache", "moving"} & set(each.parts))
+    return {each.relative_to(path).as_posix(): each.read_bytes() for each in files}
+
+
+def test_a_kill_at_any_moment_of_the_move_never_mixes_two_studies(tmp_path, monkeypatch):
+    out, moments, replace = tmp_path / "out", [], Path.replace
+    run(PEOPLE[:60], out, questions=["types"], types=2)
+    old = visible(out)
+
+    def watched(path, target):
+        replace(path, target)
+        moments.append(shutil.copytree(out, tmp_path / str(len(moments))))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", watched)
+        run(PEOPLE[:70], out, questions=["sizes"], types=3)
+    new = visible(out)
+    assert len(moments) == len(old) + len(new)
+    for moment in moments:
+        assert visible(moment).items() <= old.items() or visible(moment).items() <= new.items()
+        assert len(load(moment).subjects) == (70 if moment is moments[-1] else 60)
+        assert visible(moment) == (new if moment is moments[-1] else old)
+
+
+def test_a_table_that_is_held_open_leaves_the_earlier_study(tmp_path, monkeypatch):
+    run(PEOPLE[:60], tmp_path, questions=["types"], types=2)
+    old, replace = visible(tmp_path), Path.replace
+
+    def held_open(path, target):
+        if tmp_path / "subjects.csv" in (path, target):
+            raise PermissionError(errno.EACCES, "in use by another process", str(path))
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", held_open)
+    with pytest.raises(PermissionError, match=r"subjects\.csv cannot be replaced.*close it"):
+        run(PEOPLE[:70], tmp_path, questions=["sizes"])
+    assert visible(tmp_path) == old
+
+
+def test_the_users_own_file_in_a_study_is_neither_overwritten_nor_deleted(tmp_path):
+    run(PEOPLE[:60], tmp_path, questions=["types"])
+    (tmp_path / "size_chart.csv").write_text("mine")
+    run(PEOPLE[:70], tmp_path, questions=["types"])
+    before = visible(tmp_path)
+    with pytest.raises(SettingsError, match=r"size_chart\.csv that is not from a study"):
+        run(PEOPLE[:70], tmp_path, questions=["sizes"])
+    assert visible(tmp_path) == before
+    assert before["size_chart.csv"] == b"mine"

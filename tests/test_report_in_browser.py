@@ -47,7 +47,7 @@ def opened(browser):
 def bodies(men, tmp_path_factory):
     scans = men | {NASTY: FAULTS["spikes"](next(iter(men.values())))}
     people = pd.DataFrame({"id": list(scans), "team": ([NASTY, "b", "c"] * 9)})
-    return run(scans, tmp_path_factory.mktemp("report"), subjects=people, archetypes=3)
+    return run(scans, tmp_path_factory.mktemp("report"), subjects=people, show=["team"], archetypes=3)
 
 
 def traces(page, element):
@@ -75,11 +75,9 @@ def test_the_viewer_does_what_its_controls_say(opened, bodies):
 
 def test_no_embedded_mesh_reaches_the_chin(bodies):
     statures = bodies.subjects.set_index("id")["stature_mm"]
-    for result in bodies.results.values():
-        assert all(
-            each["vertices"][:, 2].max() < 0.845 * statures[subject] for subject, each in result.portraits.items()
-        )
-    assert bodies.results["archetypes"].fits[0].details["morphs"]["mean"][:, 2].max() < 0.85 * statures.mean()
+    for result in bodies.answers.values():
+        assert all(each.vertices[:, 2].max() < 0.845 * statures[subject] for subject, each in result.portraits.items())
+    assert bodies.answers["archetypes"].groups[""].morphs.mean[:, 2].max() < 0.85 * statures.mean()
 
 
 def test_the_map_and_the_table_are_linked_and_text_stays_text(opened, bodies):

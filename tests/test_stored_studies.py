@@ -3,6 +3,9 @@
 `python -m tests.test_stored_studies` adds the studies of a new format version.
 """
 
+import dataclasses
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -10,11 +13,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from morphotype import Scan, load, read_table, run
+from morphotype import Scan, SettingsError, load, read_table, run
 from morphotype.demo import mannequins
+from morphotype.elements import CACHED, KINDS
 from morphotype.geometry.sampling import merged_into_cells
+from morphotype.questions.base import Answer
 from morphotype.report.page import render_report
-from morphotype.study.store.folder import FORMAT_VERSION
+from morphotype.store.schema import FORMAT_VERSION
 
 STORED = Path(__file__).parent / "stored"
 SETTINGS = {
@@ -33,16 +38,67 @@ def light_bodies():
     return {f"body{number:02}": Scan(body.round(1), faces) for number, body in enumerate(bodies)}
 
 
-@pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
-def test_it_opens_whole_and_places_new_people_as_it_did(folder):
-    study = load(folder)
-    saved = read_table(folder / "subjects.csv")
-    assert list(study.subjects.columns) == list(saved.columns)
-    np.testing.assert_allclose(study.subjects["waist_girth_mm"], saved["waist_girth_mm"])
+FOLDERS = pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
+
+
+def assert_same(table, path):
+    """Every cell of the file, as far as it was written."""
+    saved = read_table(path)
+    assert list(table.columns) == list(saved.columns)
+    for name in saved.columns:
+        if pd.api.types.is_numeric_dtype(saved[name]):
+            np.testing.assert_allclose(table[name].astype(float), saved[name], rtol=1e-4, atol=1e-5, err_msg=name)
+        else:
+            assert list(table[name].astype(object).fillna("").astype(str)) == list(
+                saved[name].astype(object).fillna("")
+            ), name
+
+
+@FOLDERS
+def test_it_opens_whole(folder):
+    study, header = load(folder), json.loads((folder / "study.json").read_bytes())
+    assert_same(study.subjects, folder / "subjects.csv")
+    assert study.counts | {f"{stem}_rows": len(table) for stem, table in study.tables.items()} == header["summary"]
+    assert study.notes == header["notes"]
     assert "Methods" in render_report(study)
-    columns = ["status", "morphotype", "size_label"]
-    placed = study.assign(dict(list(light_bodies().items())[-2:]))
-    pd.testing.assert_frame_equal(placed[columns], read_table(folder / "placed.csv")[columns], check_dtype=False)
+
+
+@FOLDERS
+def test_it_places_new_people_as_it_did(folder):
+    new = sorted(folder.glob("new/*")) or dict(list(light_bodies().items())[-2:])
+    assert_same(load(folder).assign(new), folder / "placed.csv")
+
+
+def test_a_format_1_study_is_refitted_with_its_own_settings_columns_and_chart(tmp_path):
+    out = shutil.copytree(STORED / "version1-table", tmp_path / "study")
+    before = load(out)
+    measured = before.subjects[["id", "Bust (cm)", "waist", "hips", "height"]]
+    after = run(measured, out, questions=["screen"])
+    assert json.loads((out / "study.json").read_bytes())["format_version"] == FORMAT_VERSION
+    pd.testing.assert_frame_equal(after.subjects, before.subjects, check_dtype=False)
+    for stem, table in before.tables.items():
+        pd.testing.assert_frame_equal(after.tables[stem], table, check_dtype=False)
+
+
+def test_format_1_pseudonyms_stay_and_a_template_without_a_copy_is_asked_for(tmp_path, feet):
+    out = shutil.copytree(STORED / "version1-raw-feet", tmp_path / "study")
+    scans = {subject: feet[subject] for subject in ("foot09", "foot03")}
+    with pytest.raises(SettingsError, match="made with --template, and has no copy"):
+        run(scans, out, questions=["screen"])
+    assert list(run(scans, out, questions=["screen"], unset=["template"]).subjects["id"]) == ["P9", "P4"]
+
+
+def test_the_manual_lists_every_stored_kind_with_its_fields():
+    page = (Path(__file__).parents[1] / "docs/format.md").read_text("utf-8").partition("## Elements")[2]
+    listed = {kind: re.findall(r"`(\w+)`", rest) for kind, rest in re.findall(r"(?m)^\| `([^`]+)` \|([^|]*)\|", page)}
+    shared = [field.name for field in dataclasses.fields(Answer)]
+    assert listed == {
+        name: [
+            each for each in (*kind.fields, *kind.learnt) if not (issubclass(kind.made_by, Answer) and each in shared)
+        ]
+        for name, kind in KINDS.items()
+        if not name.startswith(CACHED)
+    }
 
 
 if __name__ == "__main__":

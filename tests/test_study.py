@@ -8,14 +8,15 @@ import pytest
 from typer.testing import CliRunner
 
 from morphotype import NothingUsableError, Scan, SettingsError, load, read_scan, read_table, run, wasserstein_matrix
+from morphotype.analyses.types import nearest_anchor
 from morphotype.cli import app
+from morphotype.cohort.opening import open_cohort
 from morphotype.demo import FAULTS
+from morphotype.features.correspondence import commonest_mesh
 from morphotype.io.meshes.files import write_ply
-from morphotype.study.correspondence import commonest_mesh
-from morphotype.study.inputs import open_cohort
-from morphotype.study.per_scan.descriptors import Evidence
-from morphotype.study.per_scan.stage import silent
-from morphotype.study.settings import make_settings
+from morphotype.questions.settings import Settings
+from morphotype.records.descriptors import Evidence
+from morphotype.records.stage import silent
 from tests.shapes import cloud, framed, posed, shuffled, subdivided
 
 
@@ -82,7 +83,7 @@ def test_a_loaded_study_is_the_saved_one(study):
     assert loaded.settings == study.settings
     for archive in study.folder.rglob("*.npz"):
         with np.load(archive, allow_pickle=False) as arrays:
-            assert all(array.dtype != object for array in arrays.values())
+            assert all(arrays[name].dtype != object for name in arrays if name != "index.json")
 
 
 def test_saved_state_places_subjects_without_refitting(study, tmp_path, scans):
@@ -91,11 +92,10 @@ def test_saved_state_places_subjects_without_refitting(study, tmp_path, scans):
             scans, shutil.copytree(study.folder, tmp_path / "out"), types={"method": "ward", "space": "topology"}
         ).folder
     )
-    (fit,) = loaded.results["types"].fits
-    labels = fit.model.predict(fit.space.estimator.transform([loaded.diagrams[subject] for subject in fit.ids]))
-    assert [fit.details["names"][label] for label in labels] == list(
-        loaded.subjects.set_index("id")["morphotype"][fit.ids]
-    )
+    rule, ids = loaded.answers["types"].rules[""], loaded.answers["types"].groups[""].clustering.ids
+    features = rule.clusters.projection.space.estimator.transform([loaded.diagrams[subject] for subject in ids])
+    labels = rule.clusters.anchor_labels[nearest_anchor(features, rule.clusters.anchors)]
+    assert [rule.names[label] for label in labels] == list(loaded.subjects.set_index("id")["morphotype"][ids])
 
 
 def test_pose_unit_order_and_jobs_change_nothing(study, scans, tmp_path):
@@ -110,8 +110,8 @@ def test_pose_unit_order_and_jobs_change_nothing(study, scans, tmp_path):
     again = run(changed, tmp_path, types=3, jobs=1).subjects.set_index("id").loc[expected.index]
     pd.testing.assert_frame_equal(again[labels], expected[labels])
     np.testing.assert_allclose(again["fault_score"], expected["fault_score"], atol=0.02)  # local evidence is binned
-    trees = [load(folder).results["screen"].fits[0].model for folder in (study.folder, tmp_path)]
-    np.testing.assert_allclose(trees[0].scores_, trees[1].scores_, rtol=1e-6)
+    trees = [load(folder).screening.rules[""].singletons.model for folder in (study.folder, tmp_path)]
+    np.testing.assert_allclose(*(tree.heights_ / tree.cut_ for tree in trees), rtol=1e-6)
 
 
 def test_scans_of_any_density_stay_comparable(men, tmp_path):
@@ -137,9 +137,9 @@ def test_scans_correspond_by_their_faces_and_loose_triangles_are_no_holes(men, t
         "loose": Scan(fourth.vertices[fourth.faces].reshape(-1, 3), np.arange(fourth.faces.size).reshape(-1, 3)),
         "welded": fourth,
     }
-    cohort = open_cohort(scans, make_settings({}, None), tmp_path, silent)
+    cohort = open_cohort(scans, Settings(), tmp_path, silent)[0]
     assert commonest_mesh(cohort, list(scans))[1] == ["plain", "inside out", "welded"]
-    loose, welded = cohort.stage.records(["loose", "welded"], Evidence())
+    loose, welded = cohort.records(["loose", "welded"], Evidence()).values()
     np.testing.assert_allclose(loose["hole"], welded["hole"], atol=0.01)
 
 
@@ -158,17 +158,20 @@ def test_a_damaged_cache_is_made_again(study, scans, out):
     pd.testing.assert_frame_equal(again.subjects, study.subjects, check_dtype=False)
 
 
-def test_results_that_hold_are_kept_and_outdated_ones_dropped(study, scans, out):
+def test_results_that_hold_are_kept_and_outdated_ones_refitted(study, scans, out):
     kept, steps = steps_of(scans, out, questions=["screen"])
     assert "Finding types" not in steps
     assert list(kept.subjects["morphotype"].dropna()) == list(study.subjects["morphotype"].dropna())
     (out / "models" / "mine.txt").write_text("mine")
 
     fewer = run(sorted(scans.glob("synthetic*"))[1:], out, questions=["screen"])
-    assert "morphotype" not in fewer.subjects
+    assert fewer.subjects["morphotype"].count() == len(fewer.subjects) == 24
+    assert len(read_table(out / "morphotypes.csv")) == 3
+
+    anew = run(scans, out, questions=["screen"], fresh=True)
+    assert "morphotype" not in anew.subjects
     assert not (out / "morphotypes.csv").exists()
     assert [path.name for path in (out / "models").iterdir()] == ["mine.txt"]
-    assert any("dropped" in note for note in fewer.notes)
 
 
 def test_groups_are_fitted_apart_and_users_text_stays_text(scans, out, study):
@@ -179,7 +182,7 @@ def test_groups_are_fitted_apart_and_users_text_stays_text(scans, out, study):
         out,
         subjects=pd.DataFrame({"id": ids, "team": teams, "status": [f"secret{i}" for i in ids]}),
         by="Team",
-        types=None,
+        unset=["types"],
     )
     types = grouped.tables["morphotypes"]
     assert set(types["group"]) == {"</script><b>../A", "=B"}
@@ -197,7 +200,7 @@ def test_groups_are_fitted_apart_and_users_text_stays_text(scans, out, study):
 def test_faces_are_kept_only_when_asked_for(study, scans, out):
     medoid = study.tables["morphotypes"]["medoid"][0]
     original = framed(read_scan(scans / f"{medoid}.ply"))
-    assert study.results["types"].portraits[medoid]["vertices"][:, 2].max() < 0.845 * original.extent[2]
+    assert study.answers["types"].portraits[medoid].vertices[:, 2].max() < 0.845 * original.extent[2]
     assert np.abs(read_scan(out / "models/type-T1.ply").vertices - original.vertices).max() > 10
     run(scans, out, types=3, keep_faces=True)
     np.testing.assert_allclose(read_scan(out / "models/type-T1.ply").vertices, original.vertices, atol=1e-3)
@@ -208,7 +211,7 @@ def test_a_scan_whose_head_is_not_found_is_never_drawn(men, tmp_path):
     bent = Scan(first.vertices - np.outer(np.maximum(first.vertices[:, 2] - 900, 0), [0, 0.9, 0.6]), first.faces)
     study = run({"bent": bent, "upright": second}, tmp_path)
     assert list(study.subjects["status"]) == ["faulty", "ok"]
-    assert not any("bent" in result.portraits for result in study.results.values())
+    assert not any("bent" in result.portraits for result in study.answers.values())
 
 
 def test_trunks_distances_known_faults_and_discrimination(scans, out, study, tmp_path):
@@ -232,9 +235,9 @@ def test_trunks_distances_known_faults_and_discrimination(scans, out, study, tmp
     )
     assert done.exit_code == 0
     assert done.stdout.splitlines()[-1] == "30 inputs: 25 ok, 2 faulty, 3 unreadable"
-    results = load(out).results
-    assert results["screen"].fits[0].model.criterion_["criterion"].max() == 1
-    assert results["types"].fits[0].model.metric == "precomputed"
+    answers = load(out).answers
+    assert answers["screen"].trees[""].criterion["criterion"].max() == 1
+    assert answers["types"].rules[""].clusters.projection.space.metric == "precomputed"
     assert read_table(out / "discrimination.csv").groupby(["summary", "region", "method"]).ngroups == 12
 
 

@@ -39,7 +39,7 @@ def test_the_user_can_overrule_and_calibrate(study, cohort, tmp_path):
     assert (comparison["bias"], comparison["limit"], comparison["within_limit"]) == (
         pytest.approx(-20, abs=0.01),
         9,
-        False,
+        None,  # a verdict takes 40 people
     )
     np.testing.assert_allclose(again.subjects["waist_girth_mm"], 10 * table["waist"], atol=0.05)
 
@@ -53,7 +53,8 @@ def test_scans_get_their_own_results_back_and_new_ones_are_checked(study, cohort
         "raw": shuffled(new),
     }
     placed = load(study.folder).assign(scans).set_index("id")
-    columns = ["status", "reason", "fault_score", "morphotype", "size_label", "archetype", "waist_girth_mm"]
+    np.testing.assert_allclose(placed["fault_score"][:4], study.subjects["fault_score"][:4], rtol=1e-5)
+    columns = ["status", "reason", "morphotype", "size_label", "archetype", "waist_girth_mm"]
     pd.testing.assert_frame_equal(
         *(table[columns][:4].astype(object).fillna("") for table in (placed, study.subjects.set_index("id")))
     )
@@ -92,7 +93,7 @@ def test_pseudonyms_leave_no_id_or_name_and_change_no_result(study, cohort, tmp_
     people = pd.DataFrame(
         {"id": [*cohort[0], "synthetic-ghost"], "name": [f"Mr {i} Okonkwo" for i in range(27)], "note": "=1+1"}
     )
-    hidden = run(cohort[0], tmp_path, subjects=people, pseudonyms=True, archetypes=3)
+    hidden = run(cohort[0], tmp_path, subjects=people, pseudonyms=True, show=["note"], archetypes=3)
     for name in ("report.html", "subjects.csv", "study.json", "archetypes.csv"):
         assert not any(word in (tmp_path / name).read_text("utf-8") for word in ("synthetic-", "Okonkwo"))
     assert list(read_table(tmp_path / "pseudonyms.csv")["id"]) == sorted(cohort[0])
@@ -155,5 +156,5 @@ def test_landmarks_as_dense_as_a_scan_are_neither_drawn_nor_exported(men, tmp_pa
     np.save(tmp_path / "bodies.npy", [scan.vertices for scan in list(men.values())[:8]])
     study = run(tmp_path / "bodies.npy", tmp_path / "out", questions=["archetypes"], archetypes=3)
     assert len(study.tables["archetypes"]) == 3
-    assert not study.results["archetypes"].portraits
+    assert not study.answers["archetypes"].portraits
     assert not [*(tmp_path / "out").glob("aligned.*"), *(tmp_path / "out").glob("models/*")]

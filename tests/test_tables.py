@@ -2,9 +2,10 @@ import pandas as pd
 import pytest
 
 from morphotype import InputError, SettingsError, read_landmarks, read_table, run
+from morphotype.cohort.columns import labels_of
+from morphotype.cohort.subjects import given_columns
 from morphotype.io.tables.charts import read_chart
 from morphotype.io.tables.writing import write_csv
-from morphotype.study.subjects import given_columns, labels_of
 
 CLEAN = "id,sex,mass,town\n0013,male,71.5,Besançon\n0014,female,,Köln\n0020,male,1080.25,NA\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -79,8 +80,8 @@ def test_rows_join_by_id_whatever_the_spelling():
     table = pd.DataFrame({"Subject ID": ["ghost", "CD.obj", "ab", "13"], "SEX": ["f", "M", "male", "male"]})
     columns, notes = given_columns(sources, table)
     assert labels_of(columns, "sex", "a test").fillna("").tolist() == ["male", "male", "male", ""]
-    assert "ghost" in notes[0]
-    assert "lonely" in notes[1]
+    assert "ghost" in str(notes[0])
+    assert "lonely" in str(notes[1])
 
 
 def test_conflicting_rows_are_refused():

@@ -25,7 +25,7 @@ _PUBLIC = {
     "analyses.indices": ["discrimination_index"],
     "analyses.screening": ["LateSingletons"],
     "analyses.types": ["Morphotypes"],
-    "api": ["run"],
+    "api": ["load", "run"],
     "errors": ["InputError", "MorphotypeError", "NothingUsableError", "SettingsError"],
     "geometry.body": ["frame_body"],
     "geometry.scan": ["Scan", "read_scan"],
@@ -36,9 +36,8 @@ _PUBLIC = {
     "spaces.topology.representatives": ["homology_classes"],
     "spaces.topology.summaries": ["barcode", "landscapes", "silhouette"],
     "spaces.topology.wasserstein": ["wasserstein_matrix"],
-    "report.figures": ["plot"],
-    "study.store.folder": ["load"],
-    "study.results": ["Study"],
+    "report.plot": ["plot"],
+    "study.study": ["Study"],
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -1,23 +1,29 @@
-"""One call from inputs to a saved study with its report."""
+"""Open, fit, report and save a study; and `run`, which does all four."""
 
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from morphotype.errors import NothingUsableError, SettingsError, as_wrong_call
+from morphotype.cohort.inputs import Inputs, PathLike, input_paths
+from morphotype.cohort.opening import open_cohort
+from morphotype.errors import InputError, NothingUsableError, SettingsError, as_wrong_call
+from morphotype.io.replacing import replacing
 from morphotype.io.tables.writing import write_csv
+from morphotype.questions.base import Answer
+from morphotype.questions.settings import Settings
+from morphotype.records.stage import Progress, silent
 from morphotype.report.page import render_report
-from morphotype.study.inputs import Inputs, PathLike, input_paths, open_cohort
-from morphotype.study.per_scan.stage import Progress, silent
-from morphotype.study.pipeline import QUESTIONS, applicable_questions, make_study
-from morphotype.study.pseudonyms import use_pseudonyms
-from morphotype.study.results import Study
+from morphotype.store.folder import claimed, open_stored, read_key, refuse_own_files, save
+from morphotype.store.inputs import carried_files
+from morphotype.store.schema import Stored, read_header
+from morphotype.study.assign import assign
+from morphotype.study.fitting import fit_study
 from morphotype.study.settings import make_settings
-from morphotype.study.store.archive import replacing
-from morphotype.study.store.exports import HIDDEN_NOTE, could_show_faces
-from morphotype.study.store.folder import claimed, load, save
+from morphotype.study.study import Study
 from morphotype.threads import own_threads
 
 
@@ -27,8 +33,9 @@ def run(
     *,
     questions: Collection[str] | None = None,
     config: PathLike | None = None,
+    fresh: bool = False,
+    unset: Collection[str] | None = None,
     progress: Progress = silent,
-    note: str = "",
     **settings: Any,
 ) -> Study:
     """Analyse scans, and write the study and its report into `out`.
@@ -36,13 +43,16 @@ def run(
     Parameters
     ----------
     inputs : folders, scans, `.npz` archives, landmark files, outline images or tables; scans by id; or a DataFrame.
-    out : the study's folder. If it holds a study, its cache is used and the results that still hold are kept.
+    out : the study's folder. If it holds a study, its questions, settings and subjects table carry over, and only what
+        no longer holds is worked out again.
     questions : some of `screen`, `measure`, `types`, `sizes` and `archetypes`; all by default. The first two
         always run. `register` also writes the fitted templates.
     config : a TOML file of settings, which `settings` override.
+    fresh : carry nothing over but the cache and the key to the pseudonyms.
+    unset : saved settings to forget, such as `by` or `sizes.chart`; or questions, with their results.
     progress : called with each long step's iterable, name and length; returns the iterable.
-    note : a sentence for the top of the report.
     **settings : such as `by="sex"`, `subjects="people.csv"`, `types=6` or `types={"count": 6, "method": "pam"}`.
+        `note` is a sentence for the top of the report.
 
     Raises
     ------
@@ -50,21 +60,32 @@ def run(
     NothingUsableError : no scan is sound. `subjects.csv` gives each one's reason, unless `out` held a study before:
         that is then left as it was.
     """
-    checked = make_settings(settings, None if config is None else Path(config))
-    if unknown := sorted(set(questions or ()) - set(QUESTIONS)):
-        raise SettingsError(f"there is no question {unknown[0]!r}; choose from {', '.join(QUESTIONS)}")
-    folder, paths = Path(out), input_paths(inputs)
-    with claimed(folder, [*paths, *input_paths(checked.files)]) as earlier, own_threads():
-        cohort = open_cohort(paths or inputs, checked, folder / "cache", progress)
-        if checked.pseudonyms:
-            cohort.pseudonyms = use_pseudonyms(cohort)
-        study = make_study(cohort, applicable_questions(cohort) if questions is None else questions, earlier)
-        if could_show_faces(cohort):
-            study.input_notes.append(HIDDEN_NOTE)
-        is_usable = study.counts["ok"] > 0
-        if is_usable or earlier is None or not earlier.counts["ok"]:
-            save(study, cohort, render_report(study, note, checked.jobs), folder)
-    if not is_usable:
+    folder, toml, unset = Path(out), None if config is None else Path(config), list(unset or ())
+    paths = input_paths(inputs)
+    own = make_settings(settings, toml, unset=unset)[0]  # a wrong call leaves no folder behind
+    if unknown := sorted(set(questions or ()) - set(own.questions)):
+        raise SettingsError(f"there is no question {unknown[0]!r}; choose from {', '.join(own.questions)}")
+    named = input_paths([path for path in own.files.values() if isinstance(path, Path)])
+
+    with claimed(folder) as scratch, own_threads():
+        refuse_own_files(folder, [*paths, *named])
+        earlier = _Earlier.of(folder, fresh)
+        options, carried = make_settings(settings, toml, earlier.options, unset)
+        options, copies, notes = carried_files(options, carried, earlier.inputs, folder, scratch)
+        key = read_key(folder, is_needed=options.pseudonyms and not fresh)
+        try:
+            cohort, key = open_cohort(paths or inputs, options, folder / "cache", progress, key)
+            asked = [name for name, each in options.questions.items() if each.applies_to(cohort)]
+            asked = [*(asked if questions is None else questions), *(set(earlier.questions) - set(unset))]
+            study = fit_study(replace(cohort, notes=[*notes, *cohort.notes]), options, asked, earlier.answers)
+        except SettingsError as error:
+            if not earlier.questions:
+                raise
+            raise SettingsError(f"{error}. The study's saved settings carry over: see --unset and --fresh") from error
+        if study.counts["ok"] or not earlier.is_usable:
+            save(study, cohort, render_report(study, options.jobs), copies, key, folder)
+            study.folder = folder
+    if not study.counts["ok"]:
         first, counts = study.subjects.iloc[0], study.counts
         raise NothingUsableError(
             f"no scan is usable ({counts['faulty']} faulty, {counts['unreadable']} unreadable). "
@@ -73,14 +94,43 @@ def run(
     return study
 
 
+@dataclass
+class _Earlier:
+    """What carries over from the study in a folder. Whatever is damaged in it is worked out again."""
+
+    is_usable: bool = False
+    options: Settings | None = None
+    questions: list[str] = field(default_factory=list)
+    inputs: dict[str, Any] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, folder: Path, fresh: bool) -> "_Earlier":
+        header = read_header(folder)
+        earlier = cls(is_usable=bool(header and header["summary"]["ok"]))
+        if header is None or fresh:
+            return earlier
+        with suppress(InputError):
+            stored = Stored(folder, header)
+            earlier.options, earlier.questions = stored.options, stored.header["questions"]
+            earlier.inputs = stored.inputs()
+            earlier.answers = stored.fitted(with_details=True).answers
+        return earlier
+
+
+def load(folder: PathLike) -> Study:
+    """Open a saved study. Nothing in it is run as code."""
+    return Study(**vars(open_stored(Path(folder)).results()))
+
+
 def assign_to_file(study: PathLike, inputs: Inputs, out: PathLike, **options: Any) -> pd.DataFrame:
     """`Study.assign`, from a study's folder to a CSV file. Only a table that this wrote before is replaced."""
     path = Path(out)
     if path.exists() and (path.is_dir() or b"assignment_notes" not in path.read_bytes().partition(b"\n")[0]):
         raise SettingsError(f"{path}: exists, and is no table of assigned subjects; choose another --out")
     with as_wrong_call():
-        saved = load(study)
-    table = saved.assign(inputs, **options)
+        fitted = open_stored(Path(study)).fitted()
+    table = assign(fitted, inputs, **options)
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as temporary:
         write_csv(table, temporary)

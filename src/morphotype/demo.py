@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from morphotype.api import run
+from morphotype.cohort.inputs import PathLike
 from morphotype.geometry.scan import Scan
-from morphotype.study.inputs import PathLike
-from morphotype.study.results import Study
+from morphotype.study.study import Study
 
 NOTE = (
     "These bodies are synthetic: mannequins sampled from the Anny body model (NAVER, Apache-2.0; geometry from "
@@ -69,4 +69,6 @@ def run_demo(out: PathLike, **settings: Any) -> Study:
     planted = dict(zip(subjects["id"][20::48], FAULTS, strict=True))
     scans |= {subject: FAULTS[fault](scans[subject]) for subject, fault in planted.items()}
     subjects["planted_fault"] = subjects["id"].map(planted)
-    return run(scans, out, subjects=subjects, by="sex", note=NOTE, **settings)
+    return run(
+        scans, out, subjects=subjects, by="sex", show=["age", "planted_fault"], note=NOTE, fresh=True, **settings
+    )

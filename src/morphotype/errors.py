@@ -3,13 +3,26 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_LONGEST_DETAIL = 200
+
 
 class MorphotypeError(Exception):
     """Base of all errors that come from the input or the call, not from a fault in this package."""
 
 
 class InputError(MorphotypeError, ValueError):
-    """A file or an array cannot be used."""
+    """A file or an array cannot be used.
+
+    `source` names the file, and `detail` may quote it. They are kept apart from `problem`, which names nobody.
+    """
+
+    def __init__(self, problem: str, detail: object = "", source: object = "") -> None:
+        self.problem, self.detail, self.source = problem, " ".join(str(detail).split())[:_LONGEST_DETAIL], str(source)
+        super().__init__(self.problem, self.detail, self.source)
+
+    def __str__(self) -> str:
+        text = f"{self.problem} ({self.detail})" if self.detail else self.problem
+        return f"{self.source}: {text}" if self.source else text
 
 
 class SettingsError(MorphotypeError, ValueError):
@@ -26,7 +39,7 @@ def naming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source}: {error}") from error
+        raise InputError(error.problem, error.detail, source) from error
 
 
 @contextmanager

@@ -11,6 +11,7 @@ MOST_REFERENCES = 200  # more add time and saved state, and little else
 
 _LEAST_SPREAD = 0.2
 _PASSES = 3
+_SAME_SCAN = 0.1  # standard deviations, at every vertex; rounding in a file changes less
 
 
 class _PeakScreen(BaseEstimator):
@@ -114,16 +115,29 @@ class ResidualScreen(_PeakScreen):
         gram = (references @ references.T).astype(np.float64)
         self.level_ = float(np.diag(gram).mean()) + 1  # a constant feature, so that leaving one out moves the mean too
         self.inverse_ = np.linalg.inv(gram + self.level_ * (1 + self.ridge * np.eye(len(gram))))
-        squares = ((self.inverse_ / np.diag(self.inverse_)[:, None]).astype(np.float32) @ references) ** 2
-        self.usual_ = np.sqrt(squares.mean(axis=0))
+        residuals = self._held_out_residuals(references, np.arange(len(references)))
+        self.usual_ = np.sqrt((residuals**2).mean(axis=0))
         self.floor_ = 0.15 * float(np.median(self.usual_)) + self.precision / self.scale_
-        without_own = np.sqrt(np.maximum(squares.sum(axis=0) - squares, 0) / (len(squares) - 1))
-        return _against_own_level(np.sqrt(squares) / (without_own + self.floor_))
+        return self._held_out_deviations(residuals)
+
+    def _held_out_residuals(self, references: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return (self.inverse_[rows] / np.diag(self.inverse_)[rows, None]).astype(np.float32) @ references
+
+    def _held_out_deviations(self, residuals: np.ndarray) -> np.ndarray:
+        count = len(self.references_)
+        without_own = np.sqrt(np.maximum(count * self.usual_**2 - residuals**2, 0) / (count - 1))
+        return _against_own_level(abs(residuals) / (without_own + self.floor_))
 
     def _deviations(self, maps: np.ndarray) -> np.ndarray:
         new, references = self._standardised(maps), self._standardised(self.references_)
         mixtures = ((new @ references.T + self.level_) @ self.inverse_).astype(np.float32)
-        return _against_own_level(abs(new - mixtures @ references) / (self.usual_ + self.floor_))
+        deviations = _against_own_level(abs(new - mixtures @ references) / (self.usual_ + self.floor_))
+        # A reference would explain itself, whatever its faults, so it is judged against the others.
+        likeliest = mixtures.argmax(axis=1)
+        if (is_reference := abs(new - references[likeliest]).max(axis=1) < _SAME_SCAN).any():
+            residuals = self._held_out_residuals(references, likeliest[is_reference])
+            deviations[is_reference] = self._held_out_deviations(residuals)
+        return deviations
 
     def _standardised(self, maps: np.ndarray) -> np.ndarray:
         return (maps.astype(np.float32) - self.mean_) / self.scale_

@@ -15,6 +15,7 @@ from morphotype.errors import InputError
 FEWEST_SUBJECTS = 20  # under this, the usual joining height is too uncertain to cut by
 _FALSE_ALARM_CHANCE = 0.01  # of any flag in a sound cohort, were the heights log-normal; their tail is a little longer
 _LEAST_SPREAD = 0.2  # of log heights; real cohorts have about 0.28, and near-copies must not make the cut hair-fine
+_SAME_SUBJECT = 1e-4  # of the cut; rounding in a file moves a subject less
 
 
 class LateSingletons(BaseEstimator):
@@ -71,7 +72,7 @@ class LateSingletons(BaseEstimator):
         # A newcomer joins a cluster only if it gets there before the cluster's own next merge.
         lasts_until = np.append(self.linkage_[self._parent_merges(), 2], np.inf)
         heights = np.where(farthest <= lasts_until[:, None], farthest, np.inf).min(axis=0)
-        is_fitted = distances.min(axis=1) <= 1e-9 * self.cut_
+        is_fitted = distances.min(axis=1) <= _SAME_SUBJECT * self.cut_
         return np.where(is_fitted, self.heights_[distances.argmin(axis=1)], heights) / max(self.cut_, 1e-300)
 
     def predict(self, X: ArrayLike) -> np.ndarray:

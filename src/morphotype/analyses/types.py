@@ -96,9 +96,14 @@ class Morphotypes(ClusterMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Types for features [m, p], or for distances to the fitted subjects [m, n]."""
-        if self.metric == "precomputed":
-            return self.anchor_labels_[np.asarray(X)[:, self.anchors_].argmin(axis=1)]
-        return self.anchor_labels_[pairwise_distances_argmin(np.asarray(X, dtype=np.float64), self.anchors_)]
+        return self.anchor_labels_[nearest_anchor(X, self.anchors_)]
+
+
+def nearest_anchor(X: ArrayLike, anchors: np.ndarray) -> np.ndarray:
+    """For features [m, p] and anchors [k, p]; or for distances [m, n] and anchors [k] that name their columns."""
+    if anchors.ndim == 1:
+        return np.asarray(X)[:, anchors].argmin(axis=1)
+    return pairwise_distances_argmin(np.asarray(X, dtype=np.float64), anchors)
 
 
 def _ordered(labels: np.ndarray, order_by: ArrayLike | None) -> np.ndarray:

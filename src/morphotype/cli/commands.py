@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument
 
-from morphotype.cli.console import execute, lasting_imports, list_rejected, summarise
+from morphotype.cli.console import Program, execute, lasting_imports, list_rejected, summarise
 from morphotype.cli.options import (
     Accommodate,
     ArchetypeCount,
@@ -35,6 +35,7 @@ from morphotype.cli.options import (
 )
 
 app = typer.Typer(
+    cls=Program,
     help="From 3D scans of bodies or feet to decisions: faulty scans, body types, sizes and boundary cases.",
     no_args_is_help=True,
     add_completion=False,
@@ -63,11 +64,7 @@ def _add_command(
 def _question(own: Callable[..., None]) -> None:
     """A command for one question in a space. Its options are the settings of the section that bears its name."""
 
-    def keywords(options: dict[str, Any]) -> dict[str, Any]:
-        currents = {"bandwidth": options.pop("bandwidth", None)}
-        return {"questions": [own.__name__], own.__name__: options, "currents": currents}
-
-    _add_command(own, keywords, space_options)
+    _add_command(own, lambda options: {"questions": [own.__name__], own.__name__: options}, space_options)
 
 
 @app.command()

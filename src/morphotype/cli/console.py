@@ -3,19 +3,31 @@
 import atexit
 import errno
 import gc
+import io
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
+from typer.core import TyperGroup
 
 from morphotype.errors import MorphotypeError, SettingsError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from morphotype.study.results import Study
+    from morphotype.study.study import Study
+
+
+class Program(TyperGroup):
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        """Output may be redirected in an encoding that lacks letters of our help, or of the user's ids."""
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **keywords)
 
 
 @contextmanager

@@ -19,7 +19,9 @@ Subjects = Annotated[Path | None, option("A CSV, TSV or XLSX table with an id co
 Kind = Annotated[str | None, option("scans, outlines, landmarks or measurements; told from the files by default.")]
 Units = Annotated[str | None, option("mm, cm, m or in; guessed for each scan by default.")]
 Up = Annotated[str | None, option("The up axis, such as z or -y; found for each scan by default.", "AXIS")]
-IgnoreScale = Annotated[bool | None, Option("--ignore-scale", help="Read TPS files without their scales.")]
+IgnoreScale = Annotated[
+    bool | None, Option("--ignore-scale/--no-ignore-scale", help="Read TPS files without their scales.")
+]
 Jobs = Annotated[int | None, option("Workers; all cores by default.", "N")]
 
 TypeCount = Annotated[int | None, option("Number of types; chosen from the data by default.", "N", "--types")]
@@ -29,7 +31,9 @@ ArchetypeCount = Annotated[
 ]
 KnownFaults = Annotated[str | None, option("A yes/no column of known faults, to place the cut by.", "COLUMN")]
 Discriminate = Annotated[str | None, option("A two-valued column: how well do clusters part it?", "COLUMN")]
-Calibrate = Annotated[bool | None, Option("--calibrate", help="Correct the measurements to the table's tape values.")]
+Calibrate = Annotated[
+    bool | None, Option("--calibrate/--no-calibrate", help="Correct the measurements to the table's tape values.")
+]
 Keys = Annotated[
     list[str] | None, option("A key dimension, in the column's unit. Repeat it.", "NAME:TOLERANCE", "--key")
 ]
@@ -45,18 +49,25 @@ def shared_options(
     subjects: Subjects = None,
     by: Annotated[str | None, option("Fit each group of this column apart.", "COLUMN")] = None,
     weights: Annotated[str | None, option("Survey weights.", "COLUMN")] = None,
+    show: Annotated[list[str] | None, option("Let one of your columns into the report. Repeat it.", "COLUMN")] = None,
     kind: Kind = None,
     part: Annotated[str | None, option("body, foot or other; told from the scans by default.")] = None,
     units: Units = None,
     up: Up = None,
     ignore_scale: IgnoreScale = None,
-    keep_faces: Annotated[bool | None, Option("--keep-faces", help="Leave the faces on exported meshes.")] = None,
-    pseudonyms: Annotated[bool | None, Option("--pseudonyms", help="Replace ids; the key is pseudonyms.csv.")] = None,
+    keep_faces: Annotated[
+        bool | None, Option("--keep-faces/--no-keep-faces", help="Leave the faces on exported meshes.")
+    ] = None,
+    pseudonyms: Annotated[
+        bool | None, Option("--pseudonyms/--no-pseudonyms", help="Replace ids; the key is pseudonyms.csv.")
+    ] = None,
     seed: Annotated[int | None, option("Seed of the random starts.", "N")] = None,
     jobs: Jobs = None,
     timeout: Annotated[float | None, option("Give up on a scan after this long; 600.", "SECONDS")] = None,
     scheduler: Annotated[str | None, option("Describe the scans on this Dask cluster.", "ADDRESS")] = None,
     config: Annotated[Path | None, option("A TOML file of settings.", "FILE")] = None,
+    fresh: Annotated[bool, Option("--fresh", help="Ignore the study's saved settings, table and results.")] = False,
+    unset: Annotated[list[str] | None, option("Forget a saved setting, such as by or sizes.chart. Repeat it.")] = None,
 ) -> None:
     """Only the signature is used."""
 

@@ -12,10 +12,11 @@ import numpy as np
 
 from morphotype.errors import InputError, SettingsError
 from morphotype.io.meshes.files import MESH_SUFFIXES, MOST_BYTES, Arrays, read_mesh
-from morphotype.io.tables.names import sex_of
+from morphotype.io.tables.names import composed, sex_of
 
 MOST_ARCHIVE_BYTES = 16_000_000_000
 SCAN_SUFFIXES = (*MESH_SUFFIXES, ".npz")
+STUDY_FOLDERS = ("cache", "models", "registered", "state")
 STUDY_MARKER = "cache/MORPHOTYPE"  # a folder with this file is a study, whose meshes are no input
 
 
@@ -36,6 +37,7 @@ class Source:
     path: Path | None = None
     arrays: Arrays | None = None
     problem: str = ""
+    detail: str = ""
     columns: dict[str, Any] = field(default_factory=dict)
     archive: str = ""
     landmarks: np.ndarray | None = None
@@ -44,7 +46,7 @@ class Source:
         if self.arrays is not None:
             return self.arrays
         if self.path is None:
-            raise InputError(self.problem)
+            raise InputError(self.problem, self.detail)
         return read_mesh(self.path)
 
     def digest(self) -> str:
@@ -90,13 +92,13 @@ def find_sources(inputs: Sequence[Path], suffixes: tuple[str, ...] = SCAN_SUFFIX
 
 def _text(name: str) -> str:
     """A file name as text that can be written, even if its bytes are in another system's encoding."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return composed(os.fsencode(name).decode(errors="backslashreplace"))
 
 
 def files_under(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         if (Path(parent) / STUDY_MARKER).exists():
-            folders[:] = [name for name in folders if name not in ("cache", "models", "registered", "state")]
+            folders[:] = [name for name in folders if name not in STUDY_FOLDERS]
             names = [name for name in names if not name.startswith("aligned.") and not name.endswith(".csv")]
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         for name in sorted(names):
@@ -112,8 +114,8 @@ def _archive_rows(archive: Source, path: Path) -> list[Source]:
                 return [replace(archive, path=None, problem=problem)]
             arrays = dict(file)
     except Exception as error:  # zipfile, zlib and NumPy each raise their own
-        cause = f"the file is cut off, holds Python objects or is no NumPy archive ({str(error)[:60]})"
-        return [replace(archive, path=None, problem=f"{cause}; save plain arrays with numpy.savez")]
+        problem = "the file is cut off, holds Python objects or is no NumPy archive; save plain arrays with numpy.savez"
+        return [replace(archive, path=None, problem=problem, detail=str(error))]
     vertices, faces = arrays.pop("vertices", np.empty(0)), arrays.pop("faces", None)
     if vertices.ndim == 2:
         return [replace(archive, path=None, arrays=(vertices, faces))]

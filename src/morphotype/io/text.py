@@ -26,6 +26,4 @@ def read_number_rows(path: Path) -> np.ndarray:
     try:
         return np.loadtxt([line.translate(separators) for line in lines or ["nothing"]], ndmin=2)
     except ValueError as error:
-        raise InputError(
-            f"the file is cut off, or is not rows of numbers ({str(error)[:60]}); export it again"
-        ) from error
+        raise InputError("the file is cut off, or is not rows of numbers; export it again", error) from error

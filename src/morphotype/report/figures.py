@@ -1,16 +1,17 @@
-"""Each figure of a study by name, for the report and for notebooks."""
+"""Each figure of a study by name, for the report and for notebooks. A group is given by its name."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from morphotype.errors import SettingsError
+from morphotype.questions.archetypes import ArchetypesAnswer
+from morphotype.questions.describe import plain_name
+from morphotype.questions.graded_sizes import ChartAnswer
+from morphotype.questions.types import TypesAnswer
 from morphotype.report import charts
 from morphotype.report.charts import ALERT, INK, MUTED, PALETTE, Chart, chart, colour, numbers, rule, text, trace
-from morphotype.study.questions.describe import plain_name
-from morphotype.study.results import Fit, Study
+from morphotype.study.study import Study
 
 MOST_DOTS = 2500
 _MAIN = r"^(stature|(chest|waist|hip|thigh)_girth|foot_length|ball_girth|ball_width|instep_height)_mm$"
@@ -22,31 +23,34 @@ def heading(column: str) -> str:
 
 
 def main_measurements(study: Study) -> list[str]:
-    names = study.results["measure"].columns.dropna(axis=1, how="all").filter(regex=_MAIN).columns
-    return [
-        name for name in names if name.startswith(("foot", "ball", "instep")) == (study.settings["part"] == "foot")
-    ][:4]
+    names = study.measurements.columns.dropna(axis=1, how="all").filter(regex=_MAIN).columns
+    return [name for name in names if name.startswith(("foot", "ball", "instep")) == (study.part == "foot")][:4]
 
 
-def members(study: Study, fit: Fit, column: str) -> pd.DataFrame:
-    """The rows of the fit's group that have a value in `column`."""
+def members(study: Study, group: str, column: str) -> pd.DataFrame:
+    """The rows of the group that have a value in `column`."""
     subjects = study.subjects
-    return subjects[subjects[column].notna() & (subjects["group"] == fit.group if fit.group else True)]
+    return subjects[subjects[column].notna() & (subjects["group"] == group if group else True)]
 
 
 def _dots(table: pd.DataFrame) -> pd.DataFrame:
     return table.sample(MOST_DOTS, random_state=0) if len(table) > MOST_DOTS else table
 
 
-def screening_tree(study: Study, fit: Fit) -> Chart:
-    shades = np.where(fit.model.scores_ > 1, ALERT, PALETTE[0]).tolist()
-    return charts.dendrogram(fit.model.linkage_, fit.ids, shades, fit.model.cut_)
+def screening_tree(study: Study, group: str) -> Chart:
+    singletons = study.screening.rules[group].singletons
+    assert singletons is not None
+    model = singletons.model
+    shades = np.where(model.heights_ > model.cut_, ALERT, PALETTE[0]).tolist()
+    return charts.dendrogram(model.linkage_, study.screening.trees[group].ids, shades, model.cut_)
 
 
-def types_tree(study: Study, fit: Fit) -> Chart:
-    heights = np.concatenate([[0], fit.model.linkage_[:, 2]])
-    cut = float(heights[len(heights) - fit.model.n_types_ :][:2].mean())
-    return charts.dendrogram(fit.model.linkage_, fit.ids, [colour(label) for label in fit.model.labels_], cut)
+def types_tree(study: Study, group: str) -> Chart:
+    found = study.answer(TypesAnswer).groups[group].clustering
+    assert found.linkage is not None
+    heights = np.concatenate([[0], found.linkage[:, 2]])
+    cut = float(heights[len(heights) - found.count :][:2].mean())
+    return charts.dendrogram(found.linkage, found.ids, [colour(label) for label in found.labels], cut)
 
 
 def box_plots(study: Study, column: str, names: list[str]) -> list[Chart]:
@@ -67,22 +71,18 @@ def box_plots(study: Study, column: str, names: list[str]) -> list[Chart]:
     return plots
 
 
-def size_map(study: Study, fit: Fit) -> list[Chart]:
+def size_map(study: Study, group: str) -> list[Chart]:
     """The chart's boxes over the people, on the first key against each other one; then the chart in use."""
-    people, keys = _dots(members(study, fit, "size_label")), fit.details["keys"]
-    is_covered = people["size_label"].isin(fit.details["names"]).to_numpy()
-    plots = [
-        _boxes_over(people, is_covered, fit.model.boxes_, keys, j, "New chart")
-        for j in range(min(1, len(keys) - 1), len(keys))
-    ]
-    if present := fit.details.get("present"):
-        known = people.dropna(subset=[study.column(key) for key in present["keys"]])
-        fits = present["boxes"].assign(known[[study.column(key) for key in present["keys"]]].to_numpy(float)) >= 0
-        plots.append(
-            _boxes_over(
-                known, fits, present["boxes"], present["keys"], min(1, len(present["keys"]) - 1), "Chart in use"
-            )
-        )
+    answer, people = study.answer(ChartAnswer), _dots(members(study, group, "size_label"))
+    new, in_use = answer.rules[group], answer.groups[group].in_use
+    is_covered = people["size_label"].isin(new.names).to_numpy()
+    others = range(1, len(new.keys)) or [0]
+    plots = [_boxes_over(people, is_covered, new.boxes, new.keys, j, "New chart") for j in others]
+    if in_use:
+        columns = [study.column(key) for key in in_use.keys]
+        known = people.dropna(subset=columns)
+        fits = in_use.boxes.assign(known[columns].to_numpy(float)) >= 0
+        plots.append(_boxes_over(known, fits, in_use.boxes, in_use.keys, min(1, len(columns) - 1), "Chart in use"))
     return plots
 
 
@@ -123,8 +123,9 @@ def _boxes_over(people: pd.DataFrame, is_covered: np.ndarray, boxes: Any, keys: 
     )
 
 
-def coverage_curve(study: Study, fit: Fit) -> Chart:
-    curve = fit.details["curve"]
+def coverage_curve(study: Study, group: str) -> Chart:
+    found = study.answer(ChartAnswer).groups[group]
+    curve = found.curve
     line = trace(curve["sizes"], curve["coverage"], PALETTE[0], "lines+markers")
     return chart(
         [line],
@@ -132,12 +133,13 @@ def coverage_curve(study: Study, fit: Fit) -> Chart:
         "Coverage, held out",
         380,
         yaxis={"tickformat": ".0%", "range": [0, 1]},
-        shapes=[rule("x", len(fit.details["names"]))],
+        shapes=[rule("x", len(found.chart))],
     )
 
 
-def scree(study: Study, fit: Fit) -> Chart:
-    curve = fit.details["scree"]
+def scree(study: Study, group: str) -> Chart:
+    found = study.answer(ArchetypesAnswer).groups[group]
+    curve = found.scree
     line = trace(curve["archetypoids"], curve["rss"], PALETTE[0], "lines+markers")
     return chart(
         [line],
@@ -145,13 +147,13 @@ def scree(study: Study, fit: Fit) -> Chart:
         "Sum of squares left",
         340,
         xaxis={"dtick": 1},
-        shapes=[rule("x", len(fit.details["names"]))],
+        shapes=[rule("x", len(found.table))],
     )
 
 
-def mixtures(study: Study, fit: Fit) -> Chart:
+def mixtures(study: Study, group: str) -> Chart:
     """The ternary plot for three archetypoids. For more it is the simplex plot, with the corners on a circle."""
-    names, people = fit.details["names"], _dots(members(study, fit, "archetype"))
+    names, people = study.answer(ArchetypesAnswer).rules[group].names, _dots(members(study, group, "archetype"))
     weights = people[[f"archetype_{j + 1}" for j in range(len(names))]].to_numpy(float)
     angles = 2 * np.pi * np.arange(len(names)) / len(names)
     corners = np.column_stack([np.sin(angles), np.cos(angles)])
@@ -174,9 +176,9 @@ def mixtures(study: Study, fit: Fit) -> Chart:
     )
 
 
-def profile_table(study: Study, fit: Fit) -> pd.DataFrame:
+def profile_table(study: Study, group: str) -> pd.DataFrame:
     """Percentiles: a row per measurement and a column per archetypoid."""
-    table = study.tables["archetypes"].set_index("archetype").loc[fit.details["names"]].filter(regex="_percentile$")
+    table = study.answer(ArchetypesAnswer).groups[group].table.set_index("archetype").filter(regex="_percentile$")
     return (
         table.dropna(axis=1, how="all")
         .rename(columns=lambda name: heading(name.removesuffix("_percentile")).replace("Pc", "PC"))
@@ -184,8 +186,8 @@ def profile_table(study: Study, fit: Fit) -> pd.DataFrame:
     )
 
 
-def profiles(study: Study, fit: Fit) -> Chart:
-    table = profile_table(study, fit).head(24)
+def profiles(study: Study, group: str) -> Chart:
+    table = profile_table(study, group).head(24)
     traces = [
         trace(
             table[name],
@@ -203,62 +205,3 @@ def profiles(study: Study, fit: Fit) -> Chart:
         "autorange": "reversed",
     }
     return chart(traces, "Percentile", "", max(340, 90 + 20 * len(table)), xaxis={"range": [-4, 104]}, yaxis=ticks)
-
-
-def _diagram_figure(draw: Callable[..., Chart], *extra: str) -> Callable[[Study, str], Chart]:
-    return lambda study, subject: draw(study.diagrams[subject], *extra)
-
-
-_OF_FITS: dict[str, tuple[str, Callable[[Study, Fit], Chart | list[Chart]]]] = {
-    "screening_tree": ("screen", screening_tree),
-    "criterion": ("screen", lambda _, fit: charts.criterion_curve(fit.model.criterion_)),
-    "dendrogram": ("types", types_tree),
-    "indices": ("types", lambda _, fit: charts.index_curves(fit.model.curves_, fit.model.n_types_)),
-    "type_boxes": ("types", lambda study, fit: box_plots(study, "morphotype", fit.details["names"])),
-    "discrimination": (
-        "types",
-        lambda study, _: [charts.discrimination_chart(c) for _, c in study.tables["discrimination"].groupby("summary")],
-    ),
-    "size_map": ("sizes", size_map),
-    "size_boxes": (
-        "sizes",
-        lambda study, fit: box_plots(
-            study, "size_label", sorted(members(study, fit, "size_label")["size_label"].unique())
-        ),
-    ),
-    "coverage": ("sizes", coverage_curve),
-    "scree": ("archetypes", scree),
-    "mixtures": ("archetypes", mixtures),
-    "profiles": ("archetypes", profiles),
-}
-_OF_SUBJECTS = {
-    "diagram": _diagram_figure(charts.diagram_chart),
-    "barcode": _diagram_figure(charts.barcode_chart),
-    "landscapes": _diagram_figure(charts.landscape_chart, "birth"),
-}
-
-
-def plot(study: Study, kind: str, of: str | None = None) -> Any:
-    """A figure of the report as a Plotly figure, or a list of them where the report shows several.
-
-    Parameters
-    ----------
-    kind : `diagram`, `barcode` or `landscapes` of a subject; or, of a group, `screening_tree`, `criterion`,
-        `dendrogram`, `indices`, `type_boxes`, `discrimination`, `size_map`, `size_boxes`, `coverage`, `scree`,
-        `mixtures` or `profiles`.
-    of : the subject's id or the group's name; the first by default.
-    """
-    from plotly.graph_objects import Figure
-
-    if kind not in _OF_FITS and kind not in _OF_SUBJECTS:
-        raise SettingsError(f"there is no figure {kind!r}; choose from {', '.join([*_OF_SUBJECTS, *_OF_FITS])}")
-    try:
-        if kind in _OF_SUBJECTS:
-            return Figure(_OF_SUBJECTS[kind](study, of or next(iter(study.diagrams))))
-        question, draw = _OF_FITS[kind]
-        drawn = draw(study, next(fit for fit in study.results[question].fits if of in (None, fit.group)))
-    except (KeyError, StopIteration, TypeError, AttributeError) as error:
-        raise SettingsError(
-            f"the study has no {kind} figure{f' of {of}' if of else ''}; that analysis or method was not run"
-        ) from error
-    return [Figure(each) for each in drawn] if isinstance(drawn, list) else Figure(drawn)

@@ -1,6 +1,7 @@
 """The data behind the 3D viewer and the map of the population."""
 
 import base64
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,17 @@ from scipy.spatial import KDTree
 
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.sampling import merged_into_cells
+from morphotype.io.tables.names import find_column
+from morphotype.questions.archetypes import ArchetypesAnswer
+from morphotype.questions.base import Answer
+from morphotype.questions.graded_sizes import ChartAnswer
+from morphotype.questions.morphs import Morphs
+from morphotype.questions.shape_sizes import ShapeSizesAnswer
+from morphotype.questions.types import TypesAnswer
+from morphotype.records.likenesses import Mesh, Portrait
 from morphotype.report.figures import heading, main_measurements
 from morphotype.report.portraits import drawn_tapes
-from morphotype.study.pseudonyms import is_identifying
-from morphotype.study.results import Study
+from morphotype.study.study import Study
 
 MOST_MESHES, MOST_ROWS = 48, 30_000
 _CELLS = 60
@@ -28,74 +36,89 @@ def _points(points: np.ndarray, unit: float) -> str:
     return _packed(np.rint(np.pad(points, ((0, 0), (0, 3 - points.shape[1]))) / unit).clip(-32767, 32767), "<i2")
 
 
-def titles_of(study: Study) -> dict[tuple[str, str], str]:
-    """By question and id, what each portrait is."""
-    tables = study.tables
-    titles: dict[tuple[str, str], str] = {}
-    for question, stem, who, label in (
-        ("archetypes", "archetypes", "id", "archetype"),
-        ("types", "morphotypes", "medoid", "morphotype"),
-        ("sizes", "size_chart", "fit_model", "size_label"),
-    ):
-        if stem in tables:
-            noun = {"archetypes": "Archetypoid", "types": "Type", "sizes": "Size"}[question]
-            titles |= {
-                (question, subject): f"{noun} {name}"
-                for subject, name in zip(tables[stem][who], tables[stem][label], strict=True)
-            }
-    flags = study.results["screen"].columns.set_index("id")
-    for subject in study.results["screen"].portraits:
-        titles["screen", subject] = (
-            "Faulty" if flags["status"][subject] == "faulty" else "Unusual" if flags["unusual"][subject] else "Scan"
+@dataclass(frozen=True)
+class Shown:
+    """A portrait, the section of the report that it belongs to, and what it is there."""
+
+    section: str
+    title: str
+    id: str
+    portrait: Portrait
+
+
+def shown_portraits(study: Study) -> list[Shown]:
+    archetypes, types = study.answer(ArchetypesAnswer), study.answer(TypesAnswer)
+    flags = study.screening.columns.loc[list(study.screening.portraits)]
+    flag_words = np.where(flags["status"] == "faulty", "Faulty", np.where(flags["unusual"], "Unusual", "Scan"))
+
+    def titled(noun: str, tables: list[pd.DataFrame], who: str, label: str) -> dict[str, str]:
+        return {
+            subject: f"{noun} {name}" for each in tables for subject, name in zip(each[who], each[label], strict=True)
+        }
+
+    sections: list[tuple[str, Answer, dict[str, str]]] = [
+        (
+            "archetypes",
+            archetypes,
+            titled("Archetypoid", [each.table for each in archetypes.groups.values()], "id", "archetype"),
+        ),
+        ("types", types, titled("Type", [each.table for each in types.groups.values()], "medoid", "morphotype")),
+        ("screen", study.screening, dict(zip(flags.index, flag_words.tolist(), strict=True))),
+        ("measure", study.measurements, dict.fromkeys(study.measurements.portraits, "Most typical")),
+    ]
+    for sizes in (study.answer(ChartAnswer), study.answer(ShapeSizesAnswer)):
+        sections.append(
+            ("sizes", sizes, titled("Size", [each.chart for each in sizes.groups.values()], "fit_model", "size_label"))
         )
-    titles |= {("measure", subject): "Most typical" for subject in study.results["measure"].portraits}
-    shown = {key: title for key, title in titles.items() if key[1] in study.results[key[0]].portraits}
-    return dict(sorted(shown.items(), key=lambda item: item[0][0] == "sizes"))
+    return [
+        Shown(section, title, subject, answer.portraits[subject])
+        for section, answer, titles in sections
+        for subject, title in titles.items()
+        if subject in answer.portraits
+    ]
 
 
-def viewer_data(study: Study) -> dict[str, Any] | None:
+def viewer_data(study: Study, shown: list[Shown]) -> dict[str, Any] | None:
     """Light, headless meshes with what can be drawn on them; and shapes on one mesh, to slide between."""
-    fits = study.results["archetypes"].fits if "archetypes" in study.results else []
-    morphs = {fit.group: fit for fit in fits if fit.details["morphs"]}
-    groups = study.subjects.set_index("id").get("group")
-    typical = next(iter(study.results["measure"].portraits.values()), None)
-    meshes: list[dict[str, Any]] = []
-    for (question, subject), title in titles_of(study).items():
-        portrait = study.results[question].portraits[subject]
-        if "faces" in portrait and portrait["vertices"].shape[1] == 3 and len(meshes) < MOST_MESHES:
-            own = morphs.get("" if groups is None else groups[subject])
-            mean = (
-                {"vertices": own.details["morphs"]["mean"], "faces": own.details["morphs"]["faces"]}
-                if own and study.settings["part"] == "body"
-                else typical
-            )
-            meshes.append({"title": f"{title}: {subject}", "id": subject} | _mesh(portrait, mean))
-    sliders = [_morph(fit) for fit in morphs.values()]
+    archetypes = study.answer(ArchetypesAnswer)
+    morphs = {group: each.morphs for group, each in archetypes.groups.items() if each.morphs}
+    groups = study.subjects.set_index("id")["group"] if study.groups else None
+    typical = next((Mesh(each.vertices, each.faces) for each in study.measurements.portraits.values()), None)
+    meshes = []
+    solid = [each for each in shown if each.portrait.faces is not None and each.portrait.vertices.shape[1] == 3]
+    for each in solid[:MOST_MESHES]:
+        own = morphs.get("" if groups is None else groups[each.id])
+        mean = Mesh(own.mean, own.faces) if own and study.part == "body" else typical
+        meshes.append({"title": f"{each.title}: {each.id}", "id": each.id} | _mesh(each.portrait, mean))
+    sliders = [
+        _morph(group, each, archetypes.rules[group].names, archetypes.groups[group].mode_shares)
+        for group, each in morphs.items()
+    ]
     return {"meshes": meshes, "morphs": sliders} if meshes or sliders else None
 
 
-def _mesh(portrait: dict[str, Any], mean: dict[str, Any] | None) -> dict[str, Any]:
-    whole = portrait["vertices"].astype(float)
-    shapes, faces = merged_into_cells(whole[None], portrait["faces"], np.ptp(whole, axis=0).max() / _CELLS)
+def _mesh(portrait: Portrait, mean: Mesh | None) -> dict[str, Any]:
+    whole = portrait.vertices.astype(float)
+    shapes, faces = merged_into_cells(whole[None], np.asarray(portrait.faces), np.ptp(whole, axis=0).max() / _CELLS)
     unit = abs(whole).max() / 16000
 
     def lines(paths: list[tuple[str, np.ndarray]]) -> list[dict[str, str]]:
         return [{"name": name, "points": _points(path, unit)} for name, path in paths if len(path)]
 
+    def closed(corners: np.ndarray, is_solid: bool) -> np.ndarray:
+        """A line along all the edges of a tetrahedron, or around a loop."""
+        count = len(corners)
+        return corners[[0, 1, 2, 0, 3, 1, 3, 2] if is_solid and count == 4 else [*range(count), 0][: 2 * count]]
+
     classes = [
-        (f"H{found['degree']} {found['place']}", found[which][order])
-        for found in portrait["classes"]
-        for which in ("at_birth", "at_death")
-        if len(
-            order := [0, 1, 2, 0, 3, 1, 3, 2]
-            if (n := len(found[which])) == 4 and which == "at_death"
-            else [*range(n), 0][: 2 * n]
-        )
+        (f"H{found.degree} {found.place}", path)
+        for found in portrait.classes
+        for path in (closed(found.at_birth, False), closed(found.at_death, True))
     ]
-    fault = portrait.get("fault")
+    fault = portrait.fault
     return {
         "unit": unit,
-        "size": portrait["size"],
+        "size": portrait.size,
         "vertices": _points(shapes[0], unit),
         "faces": _packed(faces, "<u2"),
         "distances": _distances(shapes[0], whole, mean),
@@ -105,44 +128,42 @@ def _mesh(portrait: dict[str, Any], mean: dict[str, Any] | None) -> dict[str, An
     }
 
 
-def _distances(points: np.ndarray, whole: np.ndarray, mean: dict[str, Any] | None) -> str | None:
+def _distances(points: np.ndarray, whole: np.ndarray, mean: Mesh | None) -> str | None:
     """Signed mm from the mean's surface, which is brought to the same height and middle."""
-    if mean is None or not len(mean["faces"]):
+    if mean is None or mean.faces is None or not len(mean.faces):
         return None
-    surface = mean["vertices"].astype(float)
+    surface = mean.vertices.astype(float)
     surface = surface * np.ptp(whole[:, 2]) / np.ptp(surface[:, 2])
     surface += np.quantile(whole, [0.05, 0.95], axis=0).mean(axis=0) * [1, 1, 0] - np.quantile(
         surface, [0.05, 0.95], axis=0
     ).mean(axis=0) * [1, 1, 0]
-    normals = Smoother(mean["faces"].astype(np.int64), len(surface)).normals(surface, 1)
+    normals = Smoother(mean.faces.astype(np.int64), len(surface)).normals(surface, 1)
     normals *= np.sign(np.vdot(normals, surface - surface.mean(axis=0)))
     nearest = KDTree(surface).query(points)[1]
     return _packed(np.einsum("ij,ij->i", points - surface[nearest], normals[nearest]).round().clip(-127, 127), "i1")
 
 
-def _morph(fit: Any) -> dict[str, Any]:
-    morphs = fit.details["morphs"]
-    unit = float(abs(morphs["mean"]).max()) / 12000
-    shares = fit.details["mode_shares"]
+def _morph(group: str, morphs: Morphs, names: list[str], shares: np.ndarray) -> dict[str, Any]:
+    unit = float(abs(morphs.mean).max()) / 12000
     return {
-        "title": f"Mean shape{f' of {fit.group}' if fit.group else ''}",
+        "title": f"Mean shape{f' of {group}' if group else ''}",
         "unit": unit,
-        "vertices": _points(morphs["mean"], unit),
-        "faces": _packed(morphs["faces"], "<u2"),
+        "vertices": _points(morphs.mean, unit),
+        "faces": _packed(morphs.faces, "<u2"),
         "modes": [
             {"name": f"Mode {j + 1} ({shares[j]:.0%})", "vertices": _points(shape, unit)}
-            for j, shape in enumerate(morphs["modes"])
+            for j, shape in enumerate(morphs.modes)
         ],
         "archetypoids": [
             {"name": name, "vertices": _points(shape, unit)}
-            for name, shape in zip(fit.details["names"], morphs["archetypoids"], strict=True)
+            for name, shape in zip(names, morphs.archetypoids, strict=True)
         ],
     }
 
 
 def population_data(study: Study) -> dict[str, Any]:
-    """Columns of the subjects, most telling first. The user's text is left out where it could name people."""
-    subjects = study.subjects
+    """The columns of the subjects that a report may hold, most telling first."""
+    subjects = study.subjects[study.reportable]
     if len(subjects) > MOST_ROWS:
         is_flagged = (subjects["status"] != "ok").to_numpy()
         subjects = subjects.iloc[
@@ -150,33 +171,27 @@ def population_data(study: Study) -> dict[str, Any]:
         ]
     flag = subjects["status"].astype(object).where(~subjects["unusual"], "unusual")
     table = subjects.drop(columns=["status", "unusual"]).assign(flag=flag)
-    if "scores" in study.tables:
-        scores = study.tables["scores"].set_index("id").filter(regex="^PC[1-3]$")
+    if own := [each.scores for each in study.answer(ArchetypesAnswer).groups.values()]:
+        scores = pd.concat(own).set_index("id").filter(regex="^PC[1-3]$")
         table = table.join(scores.drop(columns=table.columns, errors="ignore"), on="id")
-    ours = [
-        "id",
-        "flag",
-        "group",
-        "morphotype",
-        "size_label",
-        "archetype",
-        *main_measurements(study),
-        "PC1",
-        "PC2",
-        "fault_score",
-        "unit",
-        "unit_source",
-        "up_axis",
-        "side",
+    asked_for = [study.column(find_column(map(_as_given, table.columns), name) or name) for name in study.options.show]
+    listed = ["id", "flag", "group", "morphotype", "size_label", "archetype", *main_measurements(study), *asked_for]
+    leading = [*listed, "PC1", "PC2", "fault_score", "unit", "unit_source", "up_axis", "side"]
+    wordy = {"reason", "fault_place", "measurement_notes", "file", "front", "removed"}
+    names = [
+        name
+        for name in dict.fromkeys([*leading, *table])
+        if name in table and name not in wordy and table[name].notna().any()
     ]
-    hidden = {"reason", "fault_place", "measurement_notes", "file", "front", "removed"}
-    others = [name for name in table if name not in {*ours, *hidden} and not is_identifying(table[name])]
-    names = [name for name in (*ours, *others) if name in table and table[name].notna().any()]
-    columns = [_column(name, table[name]) for name in names[: max(12, _MOST_CELLS // max(len(table), 1))]]
+    columns = [_column(name, table[name]) for name in names[: max(len(listed) + 2, _MOST_CELLS // max(len(table), 1))]]
     numeric = [column["name"] for column in columns if "labels" not in column]
     pairs = (("waist_girth_mm", "stature_mm"), ("foot_length_mm", "ball_width_mm"), ("PC1", "PC2"), tuple(numeric[:2]))
     axes = next((pair for pair in pairs if len(pair) == 2 and set(pair) <= set(numeric)), None)
-    return {"columns": columns, "axes": axes, "shown": sum(name in names for name in ours[:10])}
+    return {"columns": columns, "axes": axes, "shown": len(set(listed) & set(names))}
+
+
+def _as_given(name: str) -> str:
+    return name.removeprefix("given_")
 
 
 def _column(name: str, values: pd.Series) -> dict[str, Any]:

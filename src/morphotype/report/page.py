@@ -1,5 +1,6 @@
 """Fill the report's templates from a study."""
 
+from collections import defaultdict
 from functools import cache
 from typing import Any
 
@@ -7,40 +8,43 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from morphotype.questions.archetypes import ArchetypesAnswer
+from morphotype.questions.graded_sizes import ChartAnswer
+from morphotype.questions.shape_sizes import ShapeSizesAnswer
+from morphotype.questions.types import TypesAnswer
 from morphotype.report import charts, figures
-from morphotype.report.interactive import population_data, titles_of, viewer_data
+from morphotype.report.interactive import population_data, shown_portraits, viewer_data
 from morphotype.report.portraits import PortraitView
-from morphotype.study.results import Study
+from morphotype.study.study import Study
 from morphotype.threads import in_threads
 
 
-def render_report(study: Study, note: str = "", jobs: int = -1) -> str:
-    """The whole page. It holds no face and no link outside."""
-
-    def drawn(portraits: dict[str, Any]) -> dict[str, PortraitView]:
-        shown = in_threads(lambda portrait: PortraitView(portrait, study.settings["part"]), portraits.values(), jobs)
-        return dict(zip(portraits, shown, strict=True))
-
-    views = {name: drawn(result.portraits) for name, result in study.results.items()}
-    pictures = (picture for shown in views.values() for view in shown.values() for picture in view.pictures)
+def render_report(study: Study, jobs: int = -1) -> str:
+    """The whole page. It holds no face, no link outside, and only the user's columns that are `reportable`."""
+    shown = shown_portraits(study)
+    drawn = list(zip(shown, in_threads(lambda each: PortraitView(each.portrait, study.part), shown, jobs), strict=True))
+    views: dict[str, dict[str, PortraitView]] = defaultdict(dict)
+    for each, view in drawn:
+        views[each.section][each.id] = view
     return (
         _environment()
         .get_template("report.html")
         .render(
             study=study,
-            note=note,
+            options=study.options,
+            subjects=study.subjects[study.reportable],
+            screening=study.screening,
+            types=study.answer(TypesAnswer),
+            graded=study.answer(ChartAnswer),
+            by_shape=study.answer(ShapeSizesAnswer),
+            archetypes=study.answer(ArchetypesAnswer),
             views=views,
-            titles=titles_of(study),
-            subjects=study.subjects,
-            fits={
-                name: study.results[name].fits if name in study.results else []
-                for name in ("screen", "types", "sizes", "archetypes")
-            },
+            with_classes=[(each, view) for each, view in drawn if view.classes],
             charts=charts,
             figures=figures,
-            viewer=viewer_data(study),
+            viewer=viewer_data(study, shown),
             population=population_data(study),
-            pictures={picture.key: picture.url for picture in pictures},
+            pictures={picture.key: picture.url for _, view in drawn for picture in view.pictures},
             plotly_js=get_plotlyjs(),
         )
     )
@@ -61,6 +65,7 @@ def _environment() -> Environment:
         "percent": _percent,
         "counted": _counted,
         "rows": _rows,
+        "sentence": lambda words: words[:1].upper() + words[1:],
         "of_group": _of_group,
     }
     environment.filters["heading"] = figures.heading

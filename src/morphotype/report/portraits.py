@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
+from morphotype.records.likenesses import Portrait
 from morphotype.report import charts
 from morphotype.report.pictures import Picture, draw_scan, empty_picture
 
@@ -23,30 +23,24 @@ class Mark:
 
 
 class PortraitView:
-    def __init__(self, portrait: dict[str, Any], part: str) -> None:
-        self.portrait, self.classes = portrait, portrait.get("classes", [])
-        self.vertices = portrait["vertices"].astype(np.float64)
-        self.is_drawing = "faces" not in portrait or self.vertices.shape[1] == 2  # landmarks, or an outline
-        if self.is_drawing:
+    def __init__(self, portrait: Portrait, part: str) -> None:
+        self.portrait, self.classes = portrait, portrait.classes
+        self.vertices = portrait.vertices.astype(np.float64)
+        self.is_drawing = portrait.faces is None or self.vertices.shape[1] == 2  # landmarks, or an outline
+        if portrait.faces is None or self.is_drawing:
             self.pictures = [empty_picture(self.vertices)]
-        else:
-            fault = portrait.get("fault")
-            first = (
-                "top"
-                if part == "foot"
-                else "back"
-                if fault is not None and fault[1] > 0.015 * portrait["size"]
-                else "front"
-            )
-            self.pictures = [draw_scan(self.vertices, portrait["faces"], view) for view in (first, "side")]
+            return
+        is_behind = portrait.fault is not None and portrait.fault[1] > 0.015 * portrait.size
+        first = "top" if part == "foot" else "back" if is_behind else "front"
+        self.pictures = [draw_scan(self.vertices, portrait.faces, view) for view in (first, "side")]
 
     def marks(self, picture: Picture) -> list[Mark]:
         """What every picture of it shows."""
         if self.is_drawing:
             pixels = picture.pixels(self.vertices)
             dots = " ".join(_circle(pixel, 5) for pixel in pixels)
-            return [Mark(_path(pixels) + "Z" if "faces" in self.portrait else dots, charts.INK)]
-        fault = self.portrait.get("fault")
+            return [Mark(_path(pixels) + "Z" if self.portrait.faces is not None else dots, charts.INK)]
+        fault = self.portrait.fault
         return [] if fault is None else [Mark(_circle(picture.pixels(fault[None])[0], 32), charts.ALERT)]
 
     def tape_marks(self, picture: Picture) -> list[Mark]:
@@ -56,9 +50,9 @@ class PortraitView:
         """Birth simplices and loops in full colour, death simplices faint."""
         marks = []
         for number, found in enumerate(self.classes):
-            if found["degree"] not in degrees:
+            if found.degree not in degrees:
                 continue
-            at_birth, at_death = picture.pixels(found["at_birth"]), picture.pixels(found["at_death"])
+            at_birth, at_death = picture.pixels(found.at_birth), picture.pixels(found.at_death)
             if len(at_death):
                 edges = " ".join(_path(np.array(pair)) for pair in combinations(at_death, 2))
                 x, y = at_death.mean(axis=0)
@@ -68,16 +62,14 @@ class PortraitView:
         return marks
 
     def diagram_charts(self) -> list[charts.Chart]:
-        pairs = [[(c["birth"], c["death"]) for c in self.classes if c["degree"] == degree] for degree in range(3)]
+        pairs = [[(c.birth, c.death) for c in self.classes if c.degree == degree] for degree in range(3)]
         diagram = [np.reshape(part, (-1, 2)) for part in pairs]
         return [charts.barcode_chart(diagram), charts.diagram_chart(diagram), charts.landscape_chart(diagram, "birth")]
 
 
-def drawn_tapes(portrait: dict[str, Any]) -> dict[str, np.ndarray]:
+def drawn_tapes(portrait: Portrait) -> dict[str, np.ndarray]:
     """Without the heights that would only be one line through the middle of the body."""
-    return {
-        name: path for name, path in portrait["tapes"].items() if not name.startswith(("stature", "waist_h", "hip_h"))
-    }
+    return {name: path for name, path in portrait.tapes.items() if not name.startswith(("stature", "waist_h", "hip_h"))}
 
 
 def _path(pixels: np.ndarray) -> str:

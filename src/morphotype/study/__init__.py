@@ -1,1 +1,1 @@
-"""A whole study: settings, the cached per-scan stage, the cohort stage, and the folder that holds the results."""
+"""A whole study: its settings, the loop over its questions, and the same loop over their answers for new people."""

@@ -72,9 +72,7 @@ class _ArchetypalAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         data = validate_data(self, X, dtype=np.float64, reset=False)
         if self.kernel == "precomputed":
             return convex_weights(self.gram_, data @ self.recipes_.T)
-        middle = self.archetypes_.mean(axis=0)
-        corners = self.archetypes_ - middle
-        return convex_weights(corners @ corners.T, (data - middle) @ corners.T)
+        return mixtures_of(data, self.archetypes_)
 
     @property
     def _n_features_out(self) -> int:
@@ -128,6 +126,13 @@ class Archetypes(_ArchetypalAnalysis):
         ]
         best = min(starts, key=lambda rows: fit_archetypes(problem, rows, 100, 1e-6)[0])
         return fit_archetypes(problem, best, 5000, 1e-12)[1]
+
+
+def mixtures_of(X: np.ndarray, archetypes: np.ndarray) -> np.ndarray:
+    """The convex weights [m, k] that bring `archetypes` [k, p] nearest to each row of `X` [m, p]."""
+    middle = archetypes.mean(axis=0)
+    corners = archetypes - middle
+    return convex_weights(corners @ corners.T, (X - middle) @ corners.T)
 
 
 def _best_rows(

@@ -39,13 +39,18 @@ class Landmarks:
     coordinates : [n, k, m] of the complete specimens, scaled if the file has scales. 3D Slicer's are in RAS.
     ids : [n]
     columns : what else the files say, indexed by the ids of all specimens in the files' order.
-    left_out : by id, why a specimen is not among `coordinates`.
+    errors : by id, why a specimen is not among `coordinates`.
     """
 
     coordinates: np.ndarray
     ids: list[str]
     columns: pd.DataFrame
-    left_out: dict[str, str]
+    errors: dict[str, InputError]
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """By id, why a specimen is not among `coordinates`."""
+        return {subject: str(error) for subject, error in self.errors.items()}
 
 
 def read_landmarks(path: str | os.PathLike[str] | Sequence[Path], ignore_scale: bool = False) -> Landmarks:
@@ -57,15 +62,17 @@ def read_landmarks(path: str | os.PathLike[str] | Sequence[Path], ignore_scale: 
     paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(path)
     files = [file for each in paths for file in (landmark_files(each) if each.is_dir() else [each])]
     specimens: dict[str, Specimen] = {}
-    problems: dict[str, str] = {}
+    problems: dict[str, InputError | None] = {}
     for file in files:
         stem = Path(file.name.removesuffix(".json")).stem if file.name.endswith(".mrk.json") else file.stem
         try:
-            found, problem = _read_file(file), ""
+            found, problem = _read_file(file), None
         except InputError as error:
             if len(files) == 1:
                 raise
-            found, problem = [Specimen("", np.empty((0, 0)))], str(error).replace(str(file), file.name)
+            # The whole message is kept as a detail, since it may quote the file's ids or cells.
+            cause = InputError("the file cannot be read", InputError(error.problem, error.detail), file.name)
+            found, problem = [Specimen("", np.empty((0, 0)))], cause
         for number, specimen in enumerate(found, 1):
             name = specimen.id or (stem if len(found) == 1 else f"{stem}_{number:0{len(str(len(found)))}}")
             subject, copy = name, 1
@@ -108,15 +115,13 @@ def _read_file(path: Path) -> list[Specimen]:
             raise InputError("the file holds no landmarks; export it again")
         return specimens
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(error.problem, error.detail, path) from error
     except Exception as error:  # the parsers raise all kinds on a damaged file
-        detail = " ".join(str(error).split())[:80]
-        raise InputError(
-            f"{path}: the file is cut off or is not in the format of its suffix ({detail}); export it again"
-        ) from error
+        problem = "the file is cut off or is not in the format of its suffix; export it again"
+        raise InputError(problem, error, path) from error
 
 
-def _assemble(specimens: dict[str, Specimen], problems: dict[str, str], path: Path) -> Landmarks:
+def _assemble(specimens: dict[str, Specimen], problems: dict[str, InputError | None], path: Path) -> Landmarks:
     scaled = [subject for subject, each in specimens.items() if each.scale]
     unscaled = [subject for subject, each in specimens.items() if each.scale == 0]
     if scaled and unscaled:
@@ -129,11 +134,8 @@ def _assemble(specimens: dict[str, Specimen], problems: dict[str, str], path: Pa
         each.coordinates.shape for each in specimens.values() if each.coordinates.shape[1:] in ((2,), (3,))
     )
     usual = max(shapes, key=lambda shape: (shape[0] >= 3, shapes[shape], shape), default=(0, 2))
-    left_out = {
-        subject: problem
-        for subject, each in specimens.items()
-        if (problem := problems[subject] or _fault(each.coordinates, usual))
-    }
+    faults = {subject: _fault(each.coordinates, usual) for subject, each in specimens.items()}
+    left_out = {subject: problems[subject] or InputError(fault) for subject, fault in faults.items() if fault}
     ids = [subject for subject in specimens if subject not in left_out]
     coordinates = np.array([specimens[subject].coordinates for subject in ids]).reshape(len(ids), *usual)
     return Landmarks(

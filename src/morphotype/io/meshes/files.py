@@ -42,10 +42,8 @@ def read_mesh(path: Path) -> Arrays:
     except (InputError, OSError):
         raise
     except Exception as error:  # the parsers raise all kinds on a damaged file
-        detail = " ".join(str(error).split())[:80] or type(error).__name__
-        raise InputError(
-            f"the file is cut off or is not in {suffix[1:].upper()} format ({detail}); export the scan again"
-        ) from error
+        problem = f"the file is cut off or is not in {suffix[1:].upper()} format; export the scan again"
+        raise InputError(problem, str(error) or type(error).__name__) from error
 
 
 def write_ply(path: Path, vertices: np.ndarray, faces: np.ndarray | None) -> None:

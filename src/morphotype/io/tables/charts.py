@@ -49,5 +49,5 @@ def _ranges(table: pd.DataFrame) -> dict[str, np.ndarray]:
 def _in_mm(key: str, edges: np.ndarray, units: dict[str, str]) -> np.ndarray | None:
     middles = pd.DataFrame({key: edges.mean(axis=1)})
     middles.attrs["units"] = {key: next((unit for name, unit in units.items() if key in name), "")}
-    unit = next((unit for _, unit, _ in recognise_measurements(middles, None)[1].values()), None)
+    unit = next((origin.unit for origin in recognise_measurements(middles, None)[1].values()), None)
     return (edges * MILLIMETRES[unit]).round(6) if unit else None

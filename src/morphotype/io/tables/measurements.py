@@ -1,6 +1,7 @@
 """Recognise measurements among a table's columns, whatever the survey calls them and whatever their unit."""
 
 import re
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -44,6 +45,15 @@ _UNIT_ENDING = re.compile(r"[\s_(\[]+(mm|cm|m|in)(?:ch|ches)?[)\]]?$", re.IGNORE
 KNOWN_MEASUREMENTS = tuple(_KNOWN)
 
 
+@dataclass(frozen=True)
+class Origin:
+    """The column that a measurement was read from, and its unit."""
+
+    column: str
+    unit: str
+    is_guessed: bool
+
+
 def our_name(column: str) -> str | None:
     """Our column for a measurement, from any name that it goes by."""
     return next((name for name in _KNOWN if _bare(column) in _spellings(name)), None)
@@ -62,10 +72,8 @@ def with_numeric_measurements(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def recognise_measurements(
-    table: pd.DataFrame, units: str | None
-) -> tuple[pd.DataFrame, dict[str, tuple[str, str, str]]]:
-    """The recognised columns in mm under our names, and for each its column, its unit, and `given` or `guessed`.
+def recognise_measurements(table: pd.DataFrame, units: str | None) -> tuple[pd.DataFrame, dict[str, Origin]]:
+    """The recognised columns in mm under our names, and where each came from.
 
     A unit comes from the column's name, a row of units, `units`, or else the one unit that gives a human size.
     """
@@ -81,7 +89,7 @@ def recognise_measurements(
         fitting = (unit for unit, mm in MILLIMETRES.items() if 1 / _PLAUSIBLE < median * mm / usual < _PLAUSIBLE)
         if unit := given or next(fitting, None):
             measurements[name] = (table[column] * MILLIMETRES[unit]).round(6)
-            origins[name] = (column, unit, "given" if given else "guessed")
+            origins[name] = Origin(column, unit, not given)
     return pd.DataFrame(measurements, index=table.index), origins
 
 

@@ -1,6 +1,7 @@
 """Column names and labels, however they are spelt."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -12,9 +13,14 @@ _SEX_WORDS = dict.fromkeys(("f", "w", "female", "females", "woman", "women", "gi
 )
 
 
+def composed(text: str) -> str:
+    """With each accented letter as one character. macOS gives file names as a letter and then its accent."""
+    return unicodedata.normalize("NFC", text)
+
+
 def name_key(name: str) -> str:
     """What is left of a column's name without letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", composed(name).casefold())
 
 
 def find_column(columns: Iterable[str], name: str) -> str | None:
@@ -42,6 +48,6 @@ def unify_spellings(column: pd.Series) -> pd.Series:
     text = column.map(lambda value: f"{value:.15g}" if isinstance(value, float) else str(value), na_action="ignore")
     counts = Counter(text.dropna())
     is_sex = name_key(str(column.name)) in ("sex", "gender")
-    keys = {word: (is_sex and sex_of(word)) or word.casefold() for word in counts}
+    keys = {word: (is_sex and sex_of(word)) or composed(word).casefold() for word in counts}
     commonest = {keys[word]: word for word in sorted(counts, key=lambda word: (counts[word], word))}
     return text.map({word: commonest[key] for word, key in keys.items()})

@@ -31,7 +31,7 @@ def read_table(path: str | Path) -> pd.DataFrame:
         try:
             rows, delimiter = (_workbook_rows(path), ",") if path.suffix.lower() == ".xlsx" else _text_rows(path)
         except Exception as error:  # openpyxl and zipfile raise all kinds on a damaged workbook
-            raise InputError(f"cannot be read as a table ({error}); save it as CSV or XLSX") from error
+            raise InputError("cannot be read as a table; save it as CSV or XLSX", error) from error
         cells, units = _without_notes(_below_header(rows))
         numbers, own_units = parse_numbers(cells.drop(columns=find_id_column(cells.columns) or []), delimiter)
     for name in cells.columns:

@@ -11,13 +11,13 @@ def stacked(tables: list[pd.DataFrame], units: str | None) -> pd.DataFrame:
     recognised = [recognise_measurements(table, units) for table in tables]
     forms: dict[str, set[tuple[str, str]]] = {}
     for _, origins in recognised:
-        for name, (column, unit, _) in origins.items():
-            forms.setdefault(name, set()).add((name_key(column), unit))
+        for name, origin in origins.items():
+            forms.setdefault(name, set()).add((name_key(origin.column), origin.unit))
 
     names: list[str] = []
     aligned = []
     for table, (in_mm, origins) in zip(tables, recognised, strict=True):
-        differing = {origins[name][0]: name for name in origins if len(forms[name]) > 1}
+        differing = {origins[name].column: name for name in origins if len(forms[name]) > 1}
         table = table.rename(columns=differing).assign(**in_mm[list(differing.values())])
         spellings = {name: find_column(names, name) for name in table.columns}
         if (first_ids := find_id_column(names)) not in spellings.values():

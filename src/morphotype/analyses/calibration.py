@@ -1,0 +1,48 @@
+"""Take scan values to tape values, without being misled by a mistyped one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import siegelslopes
+
+_SLIP_SPREADS = 4.5  # robust standard deviations; chance gives that once in 100,000 values
+_LEAST_SLIP = 0.03  # of the usual value, so that a few pairs which happen to agree closely make no slip of the others
+_MOST_FOR_MEDIANS = 1000  # repeated medians compare all pairs
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`is_slip` [n] marks the pairs that were left out. The errors are mean absolute ones, on pairs held out."""
+
+    is_slip: np.ndarray
+    slope: float
+    intercept: float
+    error_before: float
+    error_after: float
+
+
+def calibrate(scan: np.ndarray, tape: np.ndarray) -> Calibration:
+    """No correction, a shift or a line: each is taken over the simpler only if it is better by two standard errors."""
+    is_slip = _slips(scan, tape)
+    x, differences = scan[~is_slip], (tape - scan)[~is_slip]
+    best, errors = np.zeros(2), abs(differences)
+    before = float(errors.mean())
+    for terms in (np.ones((len(x), 1)), np.column_stack([np.ones(len(x)), x - x.mean()])):
+        inverse = np.linalg.pinv(terms)
+        leverages = np.minimum(np.einsum("ij,ji->i", terms, inverse), 1 - 1e-9)
+        held_out = abs(differences - terms @ (inverse @ differences)) / (1 - leverages)
+        gains = errors - held_out
+        if gains.mean() > 2 * gains.std(ddof=1) / np.sqrt(len(x)) + 1e-9:
+            best, errors = np.append(inverse @ differences, 0)[:2], held_out
+    shift, tilt = best
+    return Calibration(is_slip, float(1 + tilt), float(shift - tilt * x.mean()), before, float(errors.mean()))
+
+
+def _slips(scan: np.ndarray, tape: np.ndarray) -> np.ndarray:
+    """Far from the line of repeated medians, and far from a plain shift too: few pairs can tilt even that line."""
+    rows = np.argsort(scan, kind="stable")[:: len(scan) // _MOST_FOR_MEDIANS + 1]
+    far = []
+    for slope in (siegelslopes(tape[rows], scan[rows])[0], 1.0):
+        misses = abs(tape - slope * scan - np.median(tape - slope * scan))
+        far.append(misses > max(_SLIP_SPREADS * 1.4826 * np.median(misses), _LEAST_SLIP * np.median(scan)))
+    return far[0] & far[1]

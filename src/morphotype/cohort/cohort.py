@@ -1,0 +1,191 @@
+"""The subjects of a study while it is being fitted, or of a batch being assigned."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from morphotype.cohort.columns import column_named, labels_of, numbers_of
+from morphotype.cohort.settings import CohortSettings
+from morphotype.errors import SettingsError
+from morphotype.io.tables.measurements import Origin, our_name, recognise_measurements
+from morphotype.io.tables.names import find_column, sex_of
+from morphotype.parts import Part
+from morphotype.reasons import Reason
+from morphotype.records.descriptors import Descriptor, Descriptors, Overview, Record, ScanFacts, Tapes
+from morphotype.records.registered import Registered
+from morphotype.records.stage import Progress, ScanFailedError, ScanStage
+
+Outcome = TypeVar("Outcome")
+
+NO_VALUE = "(blank)"
+MOST_LANDMARKS = 1000  # more points than this are a scan, and could be a likeness
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cohort:
+    """Scans and outlines have `scans`, landmarks have `coordinates`, and a table of measurements has only `given`.
+
+    Attributes
+    ----------
+    given : the user's columns, indexed by every id in the order of the input.
+    own_columns : those of them that came with the input, not from the subjects table.
+    readable : in the order of the real ids, so that neither the input's order nor pseudonyms change a result.
+    sound : those of them that screening has left.
+    problems : by id, why a subject cannot be read.
+    template : the user's own.
+    corrections : by measurement, the slope and intercept that take scan values to tape values.
+    known_groups, known_sexes : by id, for new people, whose study says what groups there are.
+    """
+
+    kind: str
+    part: type[Part]
+    settings: CohortSettings
+    progress: Progress
+    given: pd.DataFrame
+    own_columns: list[str]
+    readable: list[str]
+    sound: list[str]
+    problems: Mapping[str, Reason] = field(default_factory=dict)
+    notes: Sequence[Reason] = ()
+    scans: ScanStage | None = None
+    coordinates: Mapping[str, np.ndarray] = field(default_factory=dict)
+    template: Registered | None = None
+    corrections: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    known_groups: pd.Series | None = None
+    known_sexes: pd.Series | None = None
+
+    def surviving(self, work: Callable[[Self], Outcome]) -> tuple[Self, Outcome]:
+        """Do some work. If scans fail in it they become unreadable, and it is done again without them."""
+        cohort = self
+        while True:
+            try:
+                return cohort, work(cohort)
+            except ScanFailedError as error:
+                failed = error.problems
+            if cohort.settings.pseudonyms:
+                failed = {subject: reason.without_names({}) for subject, reason in failed.items()}
+            left = [subject for subject in cohort.readable if subject not in failed]
+            cohort = replace(cohort, readable=left, sound=left, problems={**cohort.problems, **failed})
+
+    @cached_property
+    def groups(self) -> pd.Series:
+        """Each id's group, or "" without `by`."""
+        labels = labels_of(self.given, self.settings.by, "--by") if self.settings.by else self.known_groups
+        if labels is None:
+            return pd.Series("", self.given.index, object)
+        labels = labels.astype(object)
+        return labels.where(labels.notna() & (labels != ""), NO_VALUE)
+
+    def by_group(self, ids: list[str]) -> dict[str, list[str]]:
+        """Groups, sorted, and their members in the order of `ids`."""
+        if not self.settings.by and self.known_groups is None:
+            return {"": ids} if ids else {}
+        groups = self.groups[ids]
+        return {str(group): members.index.tolist() for group, members in groups.groupby(groups)}
+
+    @cached_property
+    def weights(self) -> pd.Series:
+        """Survey weights by id, or ones."""
+        if not self.settings.weights:
+            return pd.Series(1.0, self.given.index)
+        weights = numbers_of(self.given, self.settings.weights, "--weights")
+        if len(bad := weights.index[~(weights > 0)].intersection(self.readable)):
+            raise SettingsError(f"{bad[0]} has no positive weight in column {weights.name!r}; give everyone one")
+        return weights
+
+    def first_column(self, *names: str) -> tuple[str, ...]:
+        """The first of these that the user's columns have, alone in a tuple; or an empty one."""
+        return tuple(found for name in names if (found := find_column(self.given.columns, name)))[:1]
+
+    @property
+    def sex_column(self) -> tuple[str, ...]:
+        return self.first_column("sex", "gender")
+
+    @cached_property
+    def sexes(self) -> pd.Series:
+        """`female`, `male` or missing, by id."""
+        sexes = pd.Series(self.known_sexes, self.given.index, object)
+        for name in self.sex_column:
+            words = self.given[name].astype(object)
+            own = words.map({word: sex_of(str(word)) for word in words.dropna().unique()}).astype(object)
+            sexes = own.where(own.notna(), sexes)
+        return sexes
+
+    @cached_property
+    def _recognised(self) -> tuple[pd.DataFrame, dict[str, Origin]]:
+        return recognise_measurements(self.given, None if self.scans else self.settings.units)
+
+    @property
+    def tape_values(self) -> pd.DataFrame:
+        """The measurements among the user's columns, in mm and under our names."""
+        return self._recognised[0]
+
+    @property
+    def origins(self) -> dict[str, Origin]:
+        return self._recognised[1]
+
+    @property
+    def tape_columns(self) -> tuple[str, ...]:
+        return tuple(origin.column for origin in self.origins.values())
+
+    @property
+    def measurement_names(self) -> list[str]:
+        return list(self.part.measurement_names if self.scans else self.origins)
+
+    def measurements(self, ids: list[str], as_shape: bool = False) -> pd.DataFrame:
+        """In mm, indexed by id. A scan without a unit is blank, unless only ratios will be taken (`as_shape`)."""
+        if not self.scans:
+            return self.tape_values.loc[ids]
+        values = [sheet.values for sheet in self.records(ids, Tapes()).values()] if self.measurement_names else None
+        table = pd.DataFrame(values, index=ids, columns=self.measurement_names, dtype=float)
+        for name, (slope, intercept) in self.corrections.items():
+            table[name] = slope * table[name] + intercept
+        if not as_shape and ids:
+            table[[facts.frame.unit is None for facts in self.overviews(ids).values()]] = np.nan
+        return table
+
+    def column(self, name: str, purpose: str) -> str:
+        """What a name that the user typed refers to: one of the user's columns, or one of our measurements."""
+        ours = self.measurement_names
+        if name in ours or (not find_column(self.given.columns, name) and our_name(name) in ours):
+            return name if name in ours else str(our_name(name))
+        return column_named(dict.fromkeys([*self.given.columns, *ours]), name, purpose)
+
+    def numbers(self, ids: list[str], names: Sequence[str], purpose: str, as_shape: bool = False) -> pd.DataFrame:
+        """Columns under the names that `column` returns. One that this cohort lacks is blank."""
+        ours = self.measurements(ids, as_shape)
+        columns = {
+            name: ours[name] if name in ours else numbers_of(self.given, name, purpose)[ids]
+            for name in names
+            if name in ours or find_column(self.given.columns, name)
+        }
+        return pd.DataFrame(columns, index=ids, columns=list(names), dtype=float)
+
+    def check_numbers(self, names: Sequence[str], purpose: str) -> tuple[str, ...]:
+        """Those of `names` that are the user's own columns, which must hold numbers."""
+        theirs = tuple(name for name in names if name in self.given and name not in self.measurement_names)
+        for name in theirs:
+            numbers_of(self.given, name, purpose)
+        return theirs
+
+    def records(self, ids: Sequence[str], descriptor: Descriptor[Record]) -> dict[str, Record]:
+        """By id. Only scans and outlines have any."""
+        return self.scans.records(ids, descriptor) if self.scans else {}
+
+    def prepare(self, ids: Sequence[str], descriptors: Descriptors, step: str) -> None:
+        """Make several records of each scan in one reading of it."""
+        if self.scans:
+            self.scans.describe(ids, descriptors, step)
+
+    def overviews(self, ids: Sequence[str]) -> dict[str, ScanFacts]:
+        return self.records(ids, Overview())
+
+    @property
+    def could_show_faces(self) -> bool:
+        """Scans of unknown objects, and landmarks so dense that they are a scan, have no place where a face is known to be."""
+        is_dense = any(len(points) > MOST_LANDMARKS for points in self.coordinates.values())
+        return (is_dense or (self.scans is not None and self.part.may_be_a_face)) and not self.settings.keep_faces

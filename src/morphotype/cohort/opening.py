@@ -1,0 +1,142 @@
+"""From the user's inputs and settings to a cohort. Ids become pseudonyms here, so that no result can hold a real one."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from morphotype.cohort.cohort import Cohort
+from morphotype.cohort.inputs import Inputs, Listing, list_input
+from morphotype.cohort.pseudonyms import Key
+from morphotype.cohort.settings import CohortSettings, option
+from morphotype.cohort.subjects import given_columns, match_ids
+from morphotype.errors import SettingsError, as_wrong_call
+from morphotype.io.landmarks.files import read_landmarks
+from morphotype.io.tables.measurements import recognise_measurements
+from morphotype.parts import PARTS, Body, Foot, Other, Outline, Part
+from morphotype.reasons import Listed, Reason, because
+from morphotype.records.cache import content_digests
+from morphotype.records.descriptors import Overview
+from morphotype.records.registered import Registered
+from morphotype.records.stage import Framing, Progress, ScanFailedError, ScanStage
+from morphotype.records.workers import Workers
+
+_PROBED = 7
+# The kinds of input on which a setting has any effect.
+_APPLIES_TO = {
+    "up": ("scans",),
+    "units": ("scans", "outlines", "measurements"),
+    "ignore_scale": ("landmarks",),
+    "scheduler": ("scans", "outlines"),
+    "timeout": ("scans", "outlines"),
+}
+
+
+def open_cohort(
+    inputs: Inputs, settings: CohortSettings, cache: Path, progress: Progress, key: Key | None = None
+) -> tuple[Cohort, Key]:
+    """The cohort, and the `key` to earlier pseudonyms with any new ones added."""
+    listing, key = list_input(inputs, settings), key or Key()
+    _refuse_idle_settings(settings, listing.kind)
+    given, notes = given_columns(listing.columns, settings.subjects, key.real_ids)
+    placed, landmark_notes = _placed_landmarks(settings.registration.landmarks, list(given.index))
+    sources = [replace(source, landmarks=placed.get(source.id)) for source in listing.sources]
+    notes, problems, coordinates = [*listing.notes, *notes, *landmark_notes], listing.problems, listing.coordinates
+    readable = sorted(subject for subject in given.index.tolist() if subject not in problems)
+    if settings.pseudonyms:
+        key, names = key.naming(given.index)
+        given, readable = given.rename(index=names), [names[subject] for subject in readable]
+        sources = [replace(source, id=names[source.id], name=names[source.id]) for source in sources]
+        notes = [note.without_names(names) for note in notes]
+        problems = {names[subject]: reason.without_names(names) for subject, reason in problems.items()}
+        coordinates = {names[subject]: points for subject, points in coordinates.items()}
+
+    stage, template = None, None
+    if sources:
+        digests = content_digests(sources, cache / "digests", settings.jobs)
+        stage = ScanStage(
+            {source.id: source for source in sources},
+            {source.id: digest for source, digest in zip(sources, digests, strict=True)},
+            Framing("", settings.units, settings.up),
+            cache,
+            Workers(settings.jobs, settings.timeout, settings.scheduler),
+            progress,
+        )
+    part = _part_of(listing, given, settings, stage, readable)
+    if stage:
+        stage = replace(stage, framing=replace(stage.framing, part=part.name))
+        if path := settings.registration.template:
+            template = Registered.from_file(path, stage.framing, placed.get("template"))
+    cohort = Cohort(
+        kind=listing.kind,
+        part=part,
+        settings=settings,
+        progress=progress,
+        given=given,
+        own_columns=list(listing.columns.columns),
+        readable=readable,
+        sound=readable,
+        problems=problems,
+        notes=notes,
+        scans=stage,
+        coordinates=coordinates,
+        template=template,
+    )
+    return cohort, key
+
+
+def _refuse_idle_settings(settings: CohortSettings, kind: str) -> None:
+    idle = [name for name in settings.chosen if kind not in _APPLIES_TO.get(name, (kind,))]
+    if kind != "scans":
+        idle += settings.registration.chosen
+    if kind in ("outlines", "landmarks") and settings.part not in (None, Other.name):
+        idle.append("part")
+    if idle:
+        raise SettingsError(f"{option(idle[0])} has no effect on {kind}; leave it out")
+
+
+def _placed_landmarks(path: Path | None, ids: list[str]) -> tuple[dict[str, np.ndarray], list[Reason]]:
+    """By the id of a scan, or `template`."""
+    if path is None:
+        return {}, []
+    with as_wrong_call():
+        landmarks = read_landmarks(path)
+    rows = (
+        {ids[0]: 0} if len(ids) == len(landmarks.ids) == 1 else match_ids([*ids, "template"], pd.Series(landmarks.ids))
+    )
+    if not rows or landmarks.coordinates.shape[2] != 3:
+        raise SettingsError(f"{path}: needs 3D landmarks under the ids of the scans, such as {ids[0]!r}")
+    lacking = [subject for subject in ids if subject not in rows]
+    notes = [because("no_landmarks", file=path.name, who=Listed.of(lacking))] if lacking else []
+    return {subject: landmarks.coordinates[row] for subject, row in rows.items()}, notes
+
+
+def _part_of(
+    listing: Listing, given: pd.DataFrame, settings: CohortSettings, stage: ScanStage | None, ids: list[str]
+) -> type[Part]:
+    if listing.kind in ("outlines", "landmarks"):
+        return Outline if listing.kind == "outlines" else Other
+    if settings.part:
+        return PARTS[settings.part]
+    if stage:
+        return _commonest_part(stage, ids)
+    known = set(recognise_measurements(given, settings.units)[1])
+    if known & {"stature_mm", "chest_girth_mm", "waist_girth_mm"}:
+        return Body
+    return Foot if Foot.reference in known else Other
+
+
+def _commonest_part(stage: ScanStage, ids: list[str]) -> type[Part]:
+    """Among a few scans from all over the cohort. If none is recognised they are bodies, so that each says what is amiss."""
+    sample = [ids[i] for i in np.unique(np.linspace(0, len(ids) - 1, _PROBED).astype(int))]
+    votes = {}
+    for part in (part for part in PARTS.values() if part.reference):
+        trial = stage.trial(part.name)
+        with suppress(ScanFailedError):
+            trial.describe(sample, (Overview(),), "")
+        doubts = {subject: facts.frame.doubt for subject in sample for facts in trial.known(subject, Overview())}
+        sample = [subject for subject, doubt in doubts.items() if doubt]
+        votes[part] = len(doubts) - len(sample)
+    return max(votes, key=votes.__getitem__)

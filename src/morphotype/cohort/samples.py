@@ -1,0 +1,34 @@
+"""Who takes part in a fit: random samples of large groups, and why someone was left out."""
+
+from collections.abc import Mapping
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from morphotype.reasons import Listed, Reason, because
+
+
+def sample_of(ids: list[str], most: int, seed: int) -> tuple[list[str], list[str]]:
+    """At most `most` at random, and the rest."""
+    is_drawn = np.random.default_rng(seed).permutation(len(ids)) < most
+    return list(compress(ids, is_drawn)), list(compress(ids, ~is_drawn))
+
+
+def in_blocks(ids: list[str], size: int) -> list[list[str]]:
+    return [ids[start : start + size] for start in range(0, len(ids), size)]
+
+
+def blanks_in(table: pd.DataFrame) -> dict[str, Reason]:
+    gaps, reasons = table.isna(), {name: because("lacks", column=name) for name in table.columns}
+    return {str(subject): reasons[name] for subject, name in gaps[gaps.any(axis=1)].idxmax(axis=1).items()}
+
+
+def left_out_notes(what: str, group: str, reasons: Mapping[str, Reason]) -> list[Reason]:
+    """A note for each reason, which counts and names the subjects."""
+    alike: dict[str, list[str]] = {}
+    for subject, reason in reasons.items():
+        alike.setdefault(repr(reason), []).append(subject)
+    return [
+        because("left_out", what=what, group=group, why=reasons[ids[0]], who=Listed.of(ids)) for ids in alike.values()
+    ]

@@ -1,0 +1,81 @@
+"""Where corresponding points come from: landmarks, a mesh that the scans share, or a template fitted to each."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from morphotype.cohort.cohort import Cohort
+from morphotype.elements import element
+from morphotype.parts import Foot
+from morphotype.reasons import Reason, because
+from morphotype.records.descriptors import Descriptors, Faces, Vertices
+from morphotype.records.registered import Registered, template_of
+
+CHILD_STATURE_MM = 1450  # a group whose median is under this is one of children
+ENOUGH_SHARING = 0.9
+
+
+@element("correspondence")
+@dataclass(frozen=True)
+class Correspondence:
+    """`mesh` names what the subjects share, unless they are fitted with a `template`."""
+
+    mesh: str
+    template: Registered | None = None
+
+    @classmethod
+    def among(cls, data: Cohort) -> "Correspondence":
+        mesh, members = commonest_mesh(data, data.sound)
+        is_shared = len(members) >= ENOUGH_SHARING * len(data.sound) and len(members) > 1
+        return cls(mesh) if is_shared or not can_register(data) else cls("", registration(data))
+
+    @property
+    def records(self) -> Descriptors:
+        return (self.template or Vertices(),)
+
+    def points(self, data: Cohort, ids: list[str]) -> tuple[dict[str, np.ndarray], dict[str, Reason]]:
+        """By id, the points [v, d] of those that have them, and the reason for the others."""
+        if self.template:
+            fits = data.records(ids, self.template)
+            found = {subject: fit.vertices for subject, fit in fits.items() if fit and not fit.is_poor}
+        else:
+            members = [subject for subject, mesh in shared_meshes(data, ids).items() if mesh and mesh == self.mesh]
+            found = data.records(members, Vertices()) or {subject: data.coordinates[subject] for subject in members}
+        reason = because("poor_fit" if self.template else "other_mesh")
+        return found, {subject: reason for subject in ids if subject not in found}
+
+    def faces(self, data: Cohort, member: str) -> np.ndarray | None:
+        if self.template:
+            return template_of(self.template, data.part.name).scan.triangles.astype(np.int32)
+        return data.records([member], Faces()).get(member)
+
+
+def can_register(cohort: Cohort) -> bool:
+    return cohort.kind == "scans" and bool(cohort.part.reference or cohort.template)
+
+
+def registration(data: Cohort) -> Registered:
+    """With one template for the whole cohort: the user's, or the bundled one that suits it."""
+    if data.template or data.part is Foot:
+        return data.template or Registered("foot")
+    statures = [
+        each.size for each in data.overviews(data.readable).values() if each.frame.unit and not each.frame.doubt
+    ]
+    return Registered("child" if statures and np.median(statures) < CHILD_STATURE_MM else "body")
+
+
+def shared_meshes(data: Cohort, ids: list[str]) -> dict[str, str]:
+    """Subjects correspond if this is equal and not empty: their faces as read, their archive, or their landmarks' shape."""
+    if not data.scans:
+        return {subject: str(data.coordinates[subject].shape) if data.coordinates else "" for subject in ids}
+    return {
+        subject: (each.mesh or data.scans.sources[subject].archive) if each.may_correspond else ""
+        for subject, each in data.overviews(ids).items()
+    }
+
+
+def commonest_mesh(data: Cohort, ids: list[str]) -> tuple[str, list[str]]:
+    meshes = shared_meshes(data, ids)
+    mesh = next((name for name, _ in Counter(filter(None, meshes.values())).most_common(1)), "")
+    return mesh, [subject for subject in ids if mesh and meshes[subject] == mesh]

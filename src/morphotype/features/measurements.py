@@ -1,0 +1,85 @@
+"""The measurements space."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from morphotype.cohort.cohort import Cohort
+from morphotype.cohort.samples import blanks_in
+from morphotype.elements import element, register
+from morphotype.errors import SettingsError
+from morphotype.features.options import SpaceChoice
+from morphotype.features.space import Gathered, Space
+from morphotype.io.tables.names import find_column
+from morphotype.parts import Body, Foot
+from morphotype.spaces.measurements import MeasurementFeatures
+
+_BUILD = ("chest_girth_mm", "waist_girth_mm", "hip_girth_mm", "thigh_girth_mm")
+_PROPORTIONS = ((_BUILD[1], _BUILD[2]), (_BUILD[0], _BUILD[1]), (_BUILD[0], _BUILD[2]))
+
+register("standardised terms", MeasurementFeatures, ["terms"], ["mean", "scale"])
+
+
+@element("measurements space")
+@dataclass(frozen=True, kw_only=True)
+class MeasurementSpace(Space):
+    name = "measurements"
+    kinds = ("scans", "outlines", "landmarks", "measurements")
+    is_standardised = True
+
+    @classmethod
+    def chosen(cls, cohort: Cohort, choice: SpaceChoice, with_size: bool) -> Self:
+        terms = [cohort.column(name, "--column") for name in choice.columns] or _usual_terms(cohort, with_size)
+        return cls(with_size=with_size, estimator=MeasurementFeatures(terms))
+
+    def settled(self, data: Cohort, ids: list[str]) -> Self:
+        return replace(self, estimator=MeasurementFeatures(self.estimator.terms))
+
+    def gather(self, data: Cohort, ids: list[str]) -> Gathered:
+        table = data.numbers(ids, self.columns, "the measurements space", as_shape=self.is_ratios)
+        blanks = blanks_in(table.where(table > 0) if self.is_ratios else table)
+        return dict(zip(ids, table.to_numpy(), strict=True)), blanks
+
+    def features(self, items: list[Any], fit: bool) -> np.ndarray:
+        table = pd.DataFrame(np.array(items), columns=self.columns)
+        return self.estimator.fit_transform(table) if fit else self.estimator.transform(table)
+
+    @property
+    def is_ratios(self) -> bool:
+        return not any(isinstance(term, str) for term in self.estimator.terms)
+
+    @property
+    def words(self) -> str:
+        terms = ", ".join(term if isinstance(term, str) else " / ".join(term) for term in self.estimator.terms)
+        return f"the standardised values of {terms.replace('_mm', '').replace('_', ' ')}"
+
+    @property
+    def columns(self) -> list[str]:
+        return self.estimator.columns
+
+    @property
+    def clustering(self) -> str:
+        return "modes" if all(pair in map(tuple, self.estimator.terms) for pair in _PROPORTIONS) else "kmeans"
+
+
+def _usual_terms(cohort: Cohort, with_size: bool) -> list[Any]:
+    """Our measurements, over stature or foot length unless size counts; or else the input's own columns of numbers."""
+    is_foot = cohort.part is Foot
+    lengths = [name for name in cohort.measurement_names if name.endswith("_mm")]
+    names = [name for name in lengths if (name in Foot.measurement_names) == is_foot]
+    reference = (Foot if is_foot else Body).reference
+    if cohort.part is Body and not with_size and {reference, *_BUILD[:3]} <= set(names):
+        return [*((name, reference) for name in _BUILD if name in names), *_PROPORTIONS]
+    if reference in names and len(names) > 1 and not with_size:
+        return [(name, reference) for name in names if name != reference]
+    if len(names) > 1:
+        return names
+    special = {
+        find_column(cohort.given.columns, name) for name in (cohort.settings.by, cohort.settings.weights) if name
+    }
+    numeric = cohort.given.select_dtypes("number").columns
+    if own := [name for name in numeric if find_column(cohort.own_columns, name) and name not in special]:
+        return own
+    raise SettingsError("there are no measurements: only bodies and feet are measured; name columns with --column")

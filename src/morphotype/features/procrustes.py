@@ -1,0 +1,63 @@
+"""The Procrustes space: corresponding points without position, rotation and, unless it is asked for, size."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from morphotype.cohort.cohort import Cohort
+from morphotype.elements import element, register
+from morphotype.features.correspondence import Correspondence
+from morphotype.features.space import Gathered, Space
+from morphotype.geometry.foot import CROP_HEIGHT
+from morphotype.geometry.scan import Scan
+from morphotype.parts import Foot
+from morphotype.records.descriptors import Descriptors
+from morphotype.spaces.procrustes.shapes import centroid_size
+from morphotype.spaces.procrustes.tangent import TangentCoordinates
+
+register("tangent space", TangentCoordinates, [], ["mean_shape"])
+
+
+@element("procrustes space")
+@dataclass(frozen=True, kw_only=True)
+class ProcrustesSpace(Space):
+    """`counted` [v] marks the vertices that take part."""
+
+    name = "procrustes"
+    kinds = ("scans", "outlines", "landmarks")
+    is_bulky = True
+
+    correspondence: Correspondence = Correspondence("")  # noqa: RUF009
+    counted: np.ndarray | None = None
+
+    def settled(self, data: Cohort, ids: list[str]) -> Self:
+        correspondence, counted = Correspondence.among(data), None
+        if data.scans and (points := correspondence.points(data, ids)[0]):
+            first = next(iter(points))
+            counted = Scan(points[first], correspondence.faces(data, first)).is_used
+            if data.part is Foot:
+                sizes = data.overviews(ids)
+                heights = np.mean([each[:, 2] / sizes[subject].size for subject, each in points.items()], axis=0)
+                counted = counted & (heights <= CROP_HEIGHT)
+        return replace(self, estimator=TangentCoordinates(), correspondence=correspondence, counted=counted)
+
+    def gather(self, data: Cohort, ids: list[str]) -> Gathered:
+        return self.correspondence.points(data, ids)
+
+    def features(self, items: list[Any], fit: bool) -> np.ndarray:
+        coordinates = np.array(items if self.counted is None else [points[self.counted] for points in items])
+        tangent = self.estimator.fit_transform(coordinates) if fit else self.estimator.transform(coordinates)
+        if self.with_size:  # form space: log size is on the scale of the shape coordinates
+            return np.column_stack([tangent, np.log([centroid_size(points) for points in coordinates])])
+        return tangent
+
+    @property
+    def words(self) -> str:
+        template = " of a non-rigidly fitted template" if self.correspondence.template else ""
+        size = ", and log centroid size" if self.with_size else ""
+        return f"partial tangent coordinates{template} at the full Procrustes mean, without reflections{size} [3]"
+
+    @property
+    def records(self) -> Descriptors:
+        return self.correspondence.records

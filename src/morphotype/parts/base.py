@@ -1,0 +1,106 @@
+"""What every part has."""
+
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from morphotype.geometry.cleaning import Cleaned, clean
+from morphotype.geometry.evidence import surface_evidence
+from morphotype.geometry.framing import Frame
+from morphotype.geometry.measure.tape import Measurements
+from morphotype.geometry.scan import Scan
+from morphotype.geometry.surface import Surface, centres_and_normals, outward_surface
+from morphotype.spaces.currents.exact import Current
+
+_MOST_CORRESPONDING = 200_000  # denser scans are raw, and their vertices would fill the cache
+
+
+class Part:
+    """One scan, cleaned and framed, with what several descriptors share. The class says what holds for all such scans.
+
+    Attributes
+    ----------
+    reference : the measurement that the others are divided by to leave shape; None if the part is not measured.
+    usual_size : in mm, what a scan without a unit is brought to.
+    even_cell_cm : at a size of 170 cm, the spacing that gives about 10,000 points.
+    framing_columns : what `subjects.csv` says of its frame.
+    may_be_a_face : whether nothing is known of where a face could be.
+    """
+
+    name: ClassVar[str]
+    reference: ClassVar[str | None] = None
+    measurement_names: ClassVar[tuple[str, ...]] = ()
+    usual_size: ClassVar[float] = 200.0
+    even_cell_cm: ClassVar[float] = 3.0
+    framing_columns: ClassVar[tuple[str, ...]]
+    may_be_a_face: ClassVar[bool] = False
+
+    def __init__(self, original: Scan, units: str | None, up: str | None, landmarks: np.ndarray | None = None) -> None:
+        cleaned = clean(original) if self.reference else Cleaned(original, [], "")
+        self.original, self.removed, self.frame = original, cleaned.done, self.find_frame(cleaned, units, up)
+        self.scan = self.frame.apply(cleaned.scan)
+        self.landmarks = None if landmarks is None else self.frame.apply(Scan(landmarks)).vertices
+        self.diagrams: dict[object, list[np.ndarray]] = {}  # by how they were made
+
+    def find_frame(self, cleaned: Cleaned, units: str | None, up: str | None) -> Frame:
+        raise NotImplementedError
+
+    @cached_property
+    def size(self) -> float:
+        """What the scan is divided by to leave its shape."""
+        return float(self.scan.extent.max())
+
+    @cached_property
+    def shape(self) -> Scan:
+        """What the spaces see."""
+        return self.scan
+
+    @cached_property
+    def surface(self) -> Surface | None:
+        """Of `shape`."""
+        return None if self.shape.faces is None else outward_surface(self.shape)
+
+    @cached_property
+    def current(self) -> Current | None:
+        if self.surface is None:
+            return None
+        return Current(*centres_and_normals(self.surface.scan.vertices, self.surface.scan.triangles))
+
+    @cached_property
+    def measurements(self) -> Measurements:
+        return Measurements.blank(self.measurement_names, self.frame.doubt) if self.frame.doubt else self.measure()
+
+    def measure(self) -> Measurements:
+        return Measurements()
+
+    def evidence(self) -> dict[str, np.ndarray]:
+        return surface_evidence(self.shape, self.surface, self.name, self.size, None)
+
+    @property
+    def may_correspond(self) -> bool:
+        return len(self.scan.vertices) <= _MOST_CORRESPONDING
+
+    @property
+    def has_the_papers_density(self) -> bool:
+        """Whether its vertices can go into a persistence diagram as they are."""
+        return 10_000 <= len(self.scan.points) <= 16_000
+
+    @classmethod
+    def with_neutral_head(cls, framed: Scan) -> Scan:
+        return framed
+
+    def without_face(self) -> Scan | None:
+        """The scan as it may be exported. What does not look like its part could have a face anywhere."""
+        return None if self.may_be_a_face or self.frame.doubt else self.with_neutral_head(self.scan)
+
+    def for_drawing(self) -> tuple[Scan, float] | None:
+        """What the report may draw, and the height above which nothing may be marked."""
+        return None if self.without_face() is None else (self.scan.keeping(self.scan.is_used), np.inf)
+
+    def in_trunk(self, points: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def name_place(self, points: np.ndarray) -> str:
+        """Words for the place that some points [k, 3] outline, or ""."""
+        return ""

@@ -1,0 +1,97 @@
+"""What every question and every answer can do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+import pandas as pd
+
+from morphotype.cohort.cohort import Cohort
+from morphotype.cohort.selection import Needs, Selection
+from morphotype.cohort.settings import Section
+from morphotype.elements import element
+from morphotype.reasons import Reason
+from morphotype.records.descriptors import Descriptors
+from morphotype.records.likenesses import Mesh, Portrait
+
+RuleType = TypeVar("RuleType")
+
+
+def no_columns() -> pd.DataFrame:
+    return pd.DataFrame(index=pd.Index([], object))
+
+
+@dataclass(frozen=True)
+class Placed:
+    """`columns` is indexed by id. `blanks` gives ids with the reasons why they lack something."""
+
+    columns: pd.DataFrame = field(default_factory=no_columns)
+    blanks: list[tuple[str, Reason]] = field(default_factory=list)
+
+
+@element("basis")
+@dataclass(frozen=True)
+class Basis:
+    """What an answer rests on: a `digest` of its selection and its settings, and the user's `columns` that it used."""
+
+    digest: str = ""
+    columns: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer(Generic[RuleType]):
+    """`rules` are all that prediction needs. Every other field describes the study's own subjects.
+
+    Attributes
+    ----------
+    version : of the stored form and of the method. An answer of another version is not reused.
+    columns : what it adds to `subjects.csv`, indexed by id.
+    models : by file stem, the id of a subject to export, or a mean shape.
+    portraits : by id, what the report may draw.
+    """
+
+    version: ClassVar[int] = 1
+
+    basis: Basis = field(default_factory=Basis)
+    rules: dict[str, RuleType] = field(default_factory=dict)
+    columns: pd.DataFrame = field(default_factory=no_columns)
+    notes: list[Reason] = field(default_factory=list)
+    models: dict[str, str | Mesh] = field(default_factory=dict)
+    portraits: dict[str, Portrait] = field(default_factory=dict)
+
+    def records(self, cohort: Cohort) -> Descriptors:
+        """What `predict` will ask of every scan."""
+        return ()
+
+    def predict(self, data: Cohort) -> Placed:
+        """Place any subjects, the study's own or new ones."""
+        return Placed()
+
+    def revised(self, cohort: Cohort, columns: pd.DataFrame) -> Cohort:
+        """The cohort as later questions see it, given its `columns` from this answer."""
+        return cohort
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Its CSV files, by stem."""
+        return {}
+
+    def fitted_meshes(self, cohort: Cohort) -> Iterator[tuple[str, Mesh]]:
+        """Ids and framed meshes that are too many to keep, and are made as they are written."""
+        yield from ()
+
+
+class Question(Section):
+    """Its fields are its settings."""
+
+    is_always_asked: ClassVar[bool] = False
+
+    def applies_to(self, cohort: Cohort) -> bool:
+        """Whether it is asked when no question is named."""
+        return True
+
+    def needs(self, cohort: Cohort) -> Needs:
+        """Also refuses settings that do not suit the cohort. It is called before any scan is read."""
+        raise NotImplementedError
+
+    def fit(self, data: Selection) -> Answer[Any]:
+        raise NotImplementedError

@@ -1,0 +1,69 @@
+"""How well clusters separate the two values of a column, over all groups together."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from morphotype.analyses.discrimination import discrimination_curves
+from morphotype.analyses.types import SUBJECTS_PER_TYPE
+from morphotype.cohort.cohort import Cohort
+from morphotype.cohort.columns import labels_of
+from morphotype.cohort.samples import sample_of
+from morphotype.elements import element
+from morphotype.errors import InputError, SettingsError
+from morphotype.features.choice import choose_projection
+from morphotype.features.options import SpaceChoice
+from morphotype.features.projection import Projection
+from morphotype.parts import Body
+from morphotype.questions import clusters
+from morphotype.reasons import Listed, Reason, because
+
+Compared = dict[tuple[str, str], Projection]
+"""By summary and region."""
+
+
+@element("discrimination")
+@dataclass(frozen=True)
+class Discrimination:
+    """`curves` is `discrimination.csv`, and `class_counts` gives the subjects with each value."""
+
+    curves: pd.DataFrame
+    class_counts: dict[str, int]
+
+
+def two_classes(cohort: Cohort, column: str) -> pd.Series:
+    classes = labels_of(cohort.given, column, "the discrimination index")
+    if classes.nunique() != 2:
+        values = Listed.of(sorted(classes.dropna().unique())).names
+        raise SettingsError(f"the discrimination index needs a column with two values, but {column!r} has: {values}")
+    return classes
+
+
+def compared_spaces(cohort: Cohort, choice: SpaceChoice, own: Projection) -> Compared:
+    """For scans those of tables 1 and 2 of the homology paper, and any space that was named."""
+    compared: Compared = {}
+    if cohort.kind == "scans":
+        for region in ("body", "trunk") if cohort.part is Body else ("body",):
+            for summary in ("wasserstein", "silhouette"):
+                wanted = SpaceChoice.model_validate({"method": choice.method, "summary": summary, "region": region})
+                compared[summary, region] = choose_projection(cohort, wanted, "topology")
+    if own.space.diagrams is None and (choice.space or not compared):
+        compared[own.space.name, "body"] = own
+    return compared
+
+
+def discriminate(data: Cohort, column: str, compared: Compared) -> tuple[Discrimination | None, list[Reason]]:
+    classes = two_classes(data, column)[data.sound].dropna()
+    drawn, unused = sample_of(list(classes.index), clusters.MOST_CLUSTERED, data.settings.seed)
+    curves = []
+    try:
+        for (summary, region), projection in data.progress(compared.items(), "Discrimination index", len(compared)):
+            embedding = projection.fit(data, drawn, 2 * SUBJECTS_PER_TYPE)[1]
+            metric, seed = projection.space.metric, data.settings.seed
+            curve = discrimination_curves(embedding.matrix, classes[embedding.ids], metric, seed)
+            curves.append(curve.assign(summary=summary, region=region))
+    except InputError as error:
+        return None, [because("skipped", what="The discrimination curves", group="", why=str(error))]
+    table = pd.concat(curves, ignore_index=True)[["summary", "region", "method", "clusters", "index"]]
+    notes = [because("discrimination_sample", count=len(drawn))] if unused else []
+    return Discrimination(table, classes[drawn].value_counts().sort_index().to_dict()), notes

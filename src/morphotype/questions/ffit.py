@@ -1,0 +1,33 @@
+"""Adult women's FFIT shapes. Each depends on her own values alone."""
+
+import pandas as pd
+
+from morphotype.analyses.standards import ffit_shapes
+from morphotype.cohort.cohort import Cohort
+from morphotype.cohort.selection import Needs
+from morphotype.features.correspondence import CHILD_STATURE_MM
+from morphotype.questions.base import no_columns
+
+_GIRTHS = ["chest_girth_mm", "waist_girth_mm", "high_hip_girth_mm", "hip_girth_mm"]
+_ADULT_YEARS = 18
+
+
+def ffit_needs(cohort: Cohort) -> Needs:
+    return Needs(columns=cohort.sex_column, unshown_columns=cohort.first_column("age", "age_years"))
+
+
+def ffit_columns(data: Cohort) -> pd.DataFrame:
+    """For the sound women with the four girths. Where her age is not given, her stature says whether she is a child."""
+    if not set(_GIRTHS) <= set(data.measurement_names):
+        return no_columns()
+    sexes = data.sexes[data.sound]
+    women = data.measurements(list(sexes.index[sexes == "female"])).reindex(columns=["stature_mm", *_GIRTHS])
+    is_child = women["stature_mm"] <= CHILD_STATURE_MM
+    for name in ffit_needs(data).unshown_columns:
+        ages = pd.to_numeric(data.given[name], errors="coerce").astype(float)[women.index]
+        is_child = is_child.where(ages.isna(), ages < _ADULT_YEARS)
+    girths = women.loc[~is_child, _GIRTHS].dropna()
+    if not len(girths):
+        return no_columns()
+    shapes, margins = ffit_shapes(*girths.to_numpy().T)
+    return pd.DataFrame({"ffit_shape": shapes, "ffit_margin_mm": margins}, girths.index)

@@ -1,0 +1,155 @@
+"""Tape measurements, and how they compare with the user's own tape values."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from morphotype.analyses.calibration import calibrate
+from morphotype.cohort.cohort import Cohort
+from morphotype.cohort.selection import Needs, Selection
+from morphotype.elements import element, register
+from morphotype.errors import SettingsError
+from morphotype.io.tables.measurements import Origin
+from morphotype.parts import Foot
+from morphotype.questions.base import Answer, Placed, Question
+from morphotype.questions.portraits import portraits_of
+from morphotype.reasons import Listed, Reason, because
+from morphotype.records.descriptors import Descriptors, Tapes
+
+_FEWEST_PAIRS = 5
+_FEWEST_FOR_A_VERDICT = 40  # ISO 20685's
+_NO_UNIT = "the unit is unknown"
+
+register("origin", Origin)
+
+
+@element("correction")
+@dataclass(frozen=True)
+class Correction:
+    slope: float
+    intercept: float
+
+
+@element("measurements answer")
+@dataclass(frozen=True, kw_only=True)
+class MeasurementsAnswer(Answer[Correction]):
+    """Everyone's measurements. Its rules take scan values to tape values, by measurement.
+
+    Attributes
+    ----------
+    origins : for a table, where each measurement was read from.
+    comparison : `tape_comparison.csv`, if there are tape values.
+    """
+
+    origins: dict[str, Origin] = field(default_factory=dict)
+    comparison: pd.DataFrame | None = None
+
+    def records(self, cohort: Cohort) -> Descriptors:
+        return (Tapes(),)
+
+    def predict(self, data: Cohort) -> Placed:
+        table = self.revised(data, self.columns).measurements(data.readable)
+        if data.scans and data.measurement_names:
+            table = table.round(2).assign(measurement_notes=_measurement_notes(data))
+        return Placed(table)
+
+    def revised(self, cohort: Cohort, columns: pd.DataFrame) -> Cohort:
+        if not self.rules:
+            return cohort
+        return replace(cohort, corrections={name: (line.slope, line.intercept) for name, line in self.rules.items()})
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {} if self.comparison is None else {"tape_comparison": self.comparison}
+
+
+class Measure(Question):
+    is_always_asked = True
+
+    calibrate: bool = False
+
+    def needs(self, cohort: Cohort) -> Needs:
+        taped = cohort.scans and set(cohort.measurement_names) & set(cohort.origins)
+        if self.calibrate and not taped:
+            raise SettingsError("--calibrate needs scans of bodies or feet, and tape values in the subjects table")
+        return Needs(faulty_too=True, records=(Tapes(),), columns=cohort.tape_columns)
+
+    def fit(self, data: Selection) -> MeasurementsAnswer:
+        answer = self._of_scans(data) if data.scans else MeasurementsAnswer(origins=data.origins)
+        return replace(answer, columns=answer.predict(data).columns)
+
+    def _of_scans(self, data: Cohort) -> MeasurementsAnswer:
+        scanned = data.measurements(data.sound)
+        comparison, notes = _against_tape(scanned, data.tape_values.loc[data.sound])
+        rules = {}
+        if self.calibrate:
+            if comparison is None:
+                raise SettingsError(
+                    f"--calibrate needs tape values for {_FEWEST_PAIRS} or more sound scans in the subjects table"
+                )
+            helped = comparison["error_after"] < comparison["error_before"]
+            rules = {row.measurement: Correction(row.slope, row.intercept) for row in comparison[helped].itertuples()}
+            if not helped.all():
+                notes.append(because("not_calibrated", who=Listed.of(list(comparison["measurement"][~helped]))))
+        whole = scanned.dropna(axis=1, how="all").dropna()
+        typical = [(whole / whole.median() - 1).abs().sum(axis=1).idxmin()] if whole.size else []
+        return MeasurementsAnswer(
+            rules=rules, comparison=comparison, notes=notes, portraits=portraits_of(data, typical)
+        )
+
+
+def _measurement_notes(data: Cohort) -> list[str]:
+    """For each scan, which measurements are blank and why."""
+    notes, overviews = [], data.overviews(data.readable)
+    for subject, sheet in data.records(data.readable, Tapes()).items():
+        names_by_reason: dict[str, list[str]] = {}
+        for name in sheet.values:
+            if reason := sheet.reasons.get(name, "" if overviews[subject].frame.unit else _NO_UNIT):
+                names_by_reason.setdefault(reason, []).append(name)
+        notes.append(
+            "; ".join(
+                f"{'all' if len(names) == len(sheet.values) else ', '.join(names)}: {reason}"
+                for reason, names in names_by_reason.items()
+            )
+        )
+    return notes
+
+
+def _iso_limit(name: str, mean: float) -> float:
+    """ISO 20685's greatest allowed mean difference in mm, as secondary sources give it."""
+    if name in Foot.measurement_names:
+        return 2.0
+    return 9.0 if "girth" in name and mean > 450 else 5.0 if "length" in name else 4.0
+
+
+def _against_tape(scanned: pd.DataFrame, taped: pd.DataFrame) -> tuple[pd.DataFrame | None, list[Reason]]:
+    """The bias, scan minus tape, with its 95% interval; and the correction that takes scan values to tape values."""
+    rows, notes = [], []
+    for name in scanned.columns.intersection(taped.columns):
+        pairs = pd.concat([scanned[name], taped[name]], axis=1).dropna()
+        scan, tape = pairs.to_numpy().T
+        if len(scan) < _FEWEST_PAIRS or not np.ptp(scan):
+            continue
+        line = calibrate(scan, tape)
+        slips, differences = Listed.of(list(pairs.index[line.is_slip])), (scan - tape)[~line.is_slip]
+        if slips.count:
+            notes.append(because("tape_slips", measurement=name, who=slips))
+        bias, margin = differences.mean(), 1.96 * differences.std(ddof=1) / np.sqrt(len(differences))
+        limit = _iso_limit(name, float(np.median(tape)))
+        rows.append(
+            {
+                "measurement": name,
+                "subjects": len(differences),
+                "bias": bias,
+                "bias_low": bias - margin,
+                "bias_high": bias + margin,
+                "limit": limit,
+                "within_limit": abs(bias) + margin <= limit if len(differences) >= _FEWEST_FOR_A_VERDICT else None,
+                "slope": line.slope,
+                "intercept": line.intercept,
+                "error_before": line.error_before,
+                "error_after": line.error_after,
+                "slips": slips.names or None,
+            }
+        )
+    return pd.DataFrame(rows) if rows else None, notes

@@ -1,0 +1,238 @@
+"""Which scans are faulty, and who is merely unusual."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from morphotype.analyses.screening import FEWEST_SUBJECTS
+from morphotype.cohort.cohort import Cohort
+from morphotype.cohort.columns import flags_of
+from morphotype.cohort.samples import sample_of
+from morphotype.cohort.selection import Needs, Selection
+from morphotype.elements import element
+from morphotype.errors import InputError
+from morphotype.features.choice import choose_projection, usual_space
+from morphotype.features.options import SpaceChoice
+from morphotype.features.projection import Projection
+from morphotype.questions.base import Answer, Placed, Question
+from morphotype.questions.groups import placed
+from morphotype.questions.portraits import portraits_of
+from morphotype.questions.screening.local_faults import LocalRule
+from morphotype.questions.screening.singletons import ScreeningTree, SingletonRule
+from morphotype.questions.screening.traits import Trait, unusual_among, usual_traits
+from morphotype.questions.screening.verdicts import Finding, overrules, unframed, verdicts
+from morphotype.reasons import Reason, because
+from morphotype.records.descriptors import Descriptors, Evidence
+from morphotype.spaces.topology.persistence import Diagram
+from morphotype.spaces.topology.wasserstein import pack_diagrams, unpack_diagrams
+from morphotype.threads import in_threads
+
+MOST_SHOWN = 24
+MOST_IN_TREE = 3000  # all pairs are compared; the others are scored against that tree
+
+_SHOWN_WHEN_TOO_FEW = 6
+_PAPERS_DEGREES = (1, 2)
+
+
+@element("screening rule")
+@dataclass(frozen=True)
+class ScreeningRule:
+    """What is usual in one group."""
+
+    traits: list[Trait]
+    singletons: SingletonRule | None
+    local: LocalRule | None
+
+    def judge(self, data: Cohort, ids: list[str], scores: dict[str, float]) -> tuple[dict[str, Finding], set[str]]:
+        """Findings by id, and who is unusual. `scores` spares comparing the tree's own leaves again."""
+        unusual = unusual_among(data, ids, self.traits)
+        findings = self.local.findings(data, ids) if self.local and data.kind == "scans" else {}
+        if not self.singletons:
+            return findings, unusual
+        scores = {subject: scores[subject] for subject in ids if subject in scores}
+        scores |= self.singletons.scores(data, [subject for subject in ids if subject not in scores])
+        findings = {subject: Finding(0.0) for subject in scores} | findings
+        apart = [subject for subject, score in scores.items() if score > 1 and not findings[subject].reason]
+        explained = self.singletons.explained_by_build(data, apart, unusual)
+        for subject in set(apart) - explained:
+            reason = because("odd_topology" if self.singletons.projection.space.diagrams else "odd_shape")
+            findings[subject] = Finding(0.0, reason, "whole scan")
+        for subject, score in scores.items():
+            findings[subject] = replace(findings[subject], score=max(score, findings[subject].score))
+        return findings, unusual | explained
+
+
+@element("diagrams")
+@dataclass(frozen=True)
+class PackedDiagrams:
+    """As `pack_diagrams` gives them."""
+
+    ids: list[str]
+    pairs: np.ndarray
+    starts: np.ndarray
+
+    def by_id(self) -> dict[str, Diagram]:
+        return dict(zip(self.ids, unpack_diagrams(self.pairs, self.starts), strict=True))
+
+
+@element("screening answer")
+@dataclass(frozen=True, kw_only=True)
+class ScreeningAnswer(Answer[ScreeningRule]):
+    """Who is faulty, and why. `rules` and `trees` are by group; those under "" serve groups that have none."""
+
+    reasons: dict[str, Reason] = field(default_factory=dict)
+    trees: dict[str, ScreeningTree] = field(default_factory=dict)
+    diagrams: PackedDiagrams | None = None
+
+    def records(self, cohort: Cohort) -> Descriptors:
+        wanted: Descriptors = ()
+        for rule in self.rules.values():
+            if rule.singletons and rule.singletons.projection.applies_to(cohort):
+                wanted += rule.singletons.projection.space.records
+            if rule.local and cohort.kind == "scans":
+                wanted += (Evidence(),)
+        return wanted
+
+    def predict(self, data: Cohort) -> Placed:
+        findings = unframed(data)
+        judged, unusual, unjudged = self._judge(
+            data, [subject for subject in data.readable if subject not in findings], {}
+        )
+        why = because("too_few_to_compare")
+        return placed(verdicts(data, findings | judged, unusual)[0], "fault check", dict.fromkeys(unjudged, why))
+
+    def _judge(
+        self, data: Cohort, ids: list[str], scores: dict[str, dict[str, float]]
+    ) -> tuple[dict[str, Finding], set[str], list[str]]:
+        """Findings, who is unusual, and the scans that have nothing to be compared with."""
+        members: dict[str, list[str]] = {}
+        for group, own in data.by_group(ids).items():
+            members.setdefault(group if group in self.rules else "", []).extend(own)
+        unjudged = [] if "" in self.rules else members.pop("", [])
+
+        def judge(group: str) -> tuple[dict[str, Finding], set[str]]:
+            return self.rules[group].judge(data, members[group], scores.get(group, {}))
+
+        outcomes = list(in_threads(judge, members, data.settings.jobs))
+        findings = {subject: each for found, _ in outcomes for subject, each in found.items()}
+        return findings, set().union(*(unusual for _, unusual in outcomes)), unjudged if data.scans else []
+
+    def revised(self, cohort: Cohort, columns: pd.DataFrame) -> Cohort:
+        faulty = set(columns.index[columns["status"] != "ok"])
+        return replace(cohort, sound=[subject for subject in cohort.readable if subject not in faulty])
+
+
+class Screen(SpaceChoice, Question):
+    is_always_asked = True
+
+    method: Literal["homology"] | None = None
+    known_faults: str | None = None
+
+    def needs(self, cohort: Cohort) -> Needs:
+        overrules(cohort)
+        self._known_faults(cohort)
+        needs = Needs(
+            faulty_too=True,
+            records=(Evidence(),) if self._looks_locally(cohort) else (),
+            columns=cohort.first_column("overrule")
+            + (cohort.first_column(self.known_faults) if self.known_faults else ()),
+        )
+        projection = self._projection(cohort)
+        return needs | projection.needs(cohort) if projection else needs
+
+    def fit(self, data: Selection) -> ScreeningAnswer:
+        findings = _repeats(data) | unframed(data)
+        comparable = [subject for subject in data.readable if subject not in findings]
+        projection, known, diagrams = self._projection(data), self._known_faults(data), None
+        if projection and projection.space.diagrams:  # all groups' diagrams are made alike
+            projection = replace(projection, space=projection.space.settled(data, comparable))
+            made = projection.space.gather(data, comparable)[0]
+            diagrams = PackedDiagrams(comparable, *pack_diagrams([made[subject] for subject in comparable]))
+
+        references, notes = _references(data, comparable)
+        answer = ScreeningAnswer(diagrams=diagrams, notes=notes if projection else [])
+        fit_group = partial(self._fit_group, data, projection, known)
+        fits, scores = in_threads(lambda each: fit_group(*each), references.items(), data.settings.jobs), {}
+        for group, (rule, tree, leaves, group_notes) in zip(references, fits, strict=True):
+            answer.rules[group], scores[group] = rule, leaves
+            answer.notes.extend(group_notes)
+            if tree:
+                answer.trees[group] = tree
+        judged, unusual, _ = answer._judge(data, comparable, scores)
+        findings |= judged
+        for subject in known.index[known].intersection(data.readable):
+            if not (found := findings.get(subject, Finding(np.nan))).reason:
+                findings[subject] = Finding(found.score, because("known_fault"))
+
+        table, reasons = verdicts(data, findings, unusual)
+        flagged = table[(table["status"] == "faulty") | table["unusual"]]
+        shown = list(flagged.sort_values(["status", "fault_score"], ascending=[True, False]).index[:MOST_SHOWN])
+        if data.scans and not references:
+            shown += comparable[:_SHOWN_WHEN_TOO_FEW]
+        portraits = portraits_of(data, list(dict.fromkeys(shown)), projection.space.diagrams if projection else None)
+        for subject in portraits.keys() & findings.keys():
+            portraits[subject] = replace(portraits[subject], fault=findings[subject].position)
+        return replace(answer, columns=table, reasons=reasons, portraits=portraits)
+
+    def _known_faults(self, cohort: Cohort) -> pd.Series:
+        if self.known_faults:
+            return flags_of(cohort.given, self.known_faults, "known faults")
+        return pd.Series(False, cohort.given.index)
+
+    def _looks_locally(self, cohort: Cohort) -> bool:
+        return cohort.kind == "scans" and self.method is None
+
+    def _projection(self, cohort: Cohort) -> Projection | None:
+        """Only scans are screened unasked. An odd row of a table or an odd specimen is a person, not a fault."""
+        if cohort.kind != "scans" and not set(self.chosen) - {"known_faults"}:
+            return None
+        default = "topology" if cohort.kind == "scans" else usual_space(cohort)
+        if (self.implied_space or default) != "topology" or self.summary == "silhouette":
+            return choose_projection(cohort, self, default)
+        projection = choose_projection(cohort, self.model_copy(update={"summary": "wasserstein"}), default)
+        projection.space.estimator.set_params(degrees=_PAPERS_DEGREES)
+        return projection
+
+    def _fit_group(
+        self, data: Cohort, projection: Projection | None, known: pd.Series, group: str, members: list[str]
+    ) -> tuple[ScreeningRule, ScreeningTree | None, dict[str, float], list[Reason]]:
+        """The rule, its tree with the scores of the leaves, and notes."""
+        drawn, rest = sample_of(members, MOST_IN_TREE, data.settings.seed)
+        local = LocalRule.fit(data, drawn) if self._looks_locally(data) else None
+        rule = ScreeningRule(usual_traits(data, members), None, local)
+        if projection is None:
+            return rule, None, {}, []
+        try:
+            singletons, tree, scores = SingletonRule.fit(projection, data, drawn, known, is_alone=local is None)
+        except InputError as error:
+            return rule, None, {}, [because("skipped", what="Late singletons", group=group, why=str(error))]
+        notes = singletons.projection.sampling_notes("screening", group)
+        if rest:
+            notes.append(because("screen_sample", group=group, count=len(drawn)))
+        return replace(rule, singletons=singletons), tree, scores.to_dict(), notes
+
+
+def _repeats(data: Cohort) -> dict[str, Finding]:
+    findings: dict[str, Finding] = {}
+    firsts: dict[str, str] = {}
+    for subject, facts in data.overviews(data.readable).items():
+        if (first := firsts.setdefault(facts.geometry, subject)) != subject:
+            findings[subject] = Finding(np.nan, because("repeated", first=first))
+    return findings
+
+
+def _references(data: Cohort, ids: list[str]) -> tuple[dict[str, list[str]], list[Reason]]:
+    """By group, who says what is usual. The one named "" holds everyone."""
+    if len(ids) < FEWEST_SUBJECTS:
+        return {}, [because("too_few_to_screen", fewest=FEWEST_SUBJECTS, count=len(ids))]
+    groups = data.by_group(ids)
+    references = {group: members for group, members in groups.items() if len(members) >= FEWEST_SUBJECTS}
+    small = [
+        because("screened_together", count=len(groups[group]), group=group)
+        for group in groups
+        if group not in references
+    ]
+    return references | ({"": ids} if small else {}), small

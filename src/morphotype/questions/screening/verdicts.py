@@ -1,0 +1,62 @@
+"""From what was found in each subject, and what the user says of it, to its status."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from morphotype.cohort.cohort import Cohort
+from morphotype.errors import SettingsError
+from morphotype.reasons import Reason, because
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The worst sign in a subject. Above a `score` of 1 it has a `reason`, a `place`, and its `position` in the frame."""
+
+    score: float
+    reason: Reason | None = None
+    place: str = ""
+    position: np.ndarray | None = None
+
+
+def unframed(data: Cohort) -> dict[str, Finding]:
+    """The scans that do not look like their part."""
+    doubts = {subject: facts.frame.doubt for subject, facts in data.overviews(data.readable).items()}
+    return {
+        subject: Finding(np.nan, because("not_the_part", doubt=doubt)) for subject, doubt in doubts.items() if doubt
+    }
+
+
+def overrules(cohort: Cohort) -> dict[str, str]:
+    """`ok` or `faulty` by id, for those who have either in the user's column `overrule`."""
+    for name in cohort.first_column("overrule"):
+        words = cohort.given[name].dropna().astype(str).str.strip().str.casefold()
+        if len(wrong := words[~words.isin(["ok", "faulty", ""])]):
+            raise SettingsError(
+                f"column {name!r} holds {wrong.iloc[0]!r} for {wrong.index[0]}; write ok or faulty, or leave it blank"
+            )
+        return words[words != ""].to_dict()
+    return {}
+
+
+def verdicts(data: Cohort, findings: dict[str, Finding], unusual: set[str]) -> tuple[pd.DataFrame, dict[str, Reason]]:
+    """The columns of `subjects.csv`, and by id the reasons that it words."""
+    reasons = {subject: each.reason for subject, each in findings.items() if each.reason}
+    faulty, readable = set(reasons), set(data.readable)
+    for subject, word in overrules(data).items():
+        if word == "ok" and subject in faulty:
+            reasons[subject] = because("kept", fault=reasons[subject])
+            faulty.remove(subject)
+        elif word == "faulty" and subject in readable:
+            reasons.setdefault(subject, because("marked_faulty"))
+            faulty.add(subject)
+    ids = pd.Index(data.readable, object)
+    columns = {
+        "status": np.where(ids.isin(faulty), "faulty", "ok"),
+        "reason": pd.Series({subject: str(each) for subject, each in reasons.items()}, ids, object).fillna(""),
+        "fault_place": pd.Series({subject: each.place for subject, each in findings.items()}, ids, object).fillna(""),
+        "fault_score": pd.Series({subject: each.score for subject, each in findings.items()}, ids, float),
+        "unusual": ids.isin(unusual - faulty),
+    }
+    return pd.DataFrame(columns, ids), reasons

@@ -1,0 +1,45 @@
+"""What every kind of size chart says about its sizes."""
+
+import numpy as np
+import pandas as pd
+
+from morphotype.cohort.cohort import Cohort
+from morphotype.questions.groups import Findings, GroupFit, Rule
+from morphotype.questions.portraits import portraits_of
+
+NO_SIZE_FITS = "no size fits"
+_MOST_MODELS, _MOST_DRAWN = 40, 8
+
+
+def with_fit_models(
+    data: Cohort, rule: Rule, findings: Findings, columns: pd.DataFrame, chart: pd.DataFrame
+) -> GroupFit:
+    """The commonest sizes' fit models are exported, and the first few of them drawn."""
+    sizes = chart.dropna(subset="fit_model").sort_values("share", ascending=False, kind="stable")
+    models = {f"size-{row.size_label}": row.fit_model for row in sizes.head(_MOST_MODELS).itertuples()}
+    return GroupFit(rule, findings, columns, models, portraits_of(data, list(sizes["fit_model"][:_MOST_DRAWN])))
+
+
+def size_rows(
+    secondary: pd.DataFrame, sizes: np.ndarray, count: int, weights: np.ndarray, off_centre: pd.Series
+) -> pd.DataFrame:
+    """A row per size from 0 to `count` - 1: its share, subjects, fit model, and each secondary dimension's range.
+
+    The fit model has the least `off_centre` plus mean squared deviation, in standard deviations, from the size's medians.
+    """
+    secondary = secondary.dropna(axis=1, how="all")
+    by_size = secondary.groupby(sizes)
+    unusualness = (
+        (((secondary - by_size.transform("median")) / secondary.std()) ** 2).mean(axis=1).fillna(0)
+        if len(secondary.columns)
+        else 0
+    )
+    rows = pd.DataFrame(index=range(count))
+    rows["share"] = np.bincount(sizes + 1, weights, count + 1)[1:] / weights.sum()
+    rows["subjects"] = np.bincount(sizes + 1, minlength=count + 1)[1:]
+    rows["fit_model"] = (off_centre + 2 * unusualness).groupby(sizes).idxmin()
+    quantiles = {"p5": 0.05, "median": 0.5, "p95": 0.95}
+    ranges = {
+        f"{name}_{suffix}": by_size[name].quantile(q).round(1) for name in secondary for suffix, q in quantiles.items()
+    }
+    return rows.join(pd.DataFrame(ranges, index=rows.index))

@@ -1,0 +1,179 @@
+"""Which body types exist, and who represents each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from morphotype.analyses.types import SUBJECTS_PER_TYPE, Morphotypes
+from morphotype.cohort.cohort import Cohort
+from morphotype.cohort.samples import left_out_notes, sample_of
+from morphotype.cohort.selection import Needs, Selection
+from morphotype.cohort.settings import Clash
+from morphotype.elements import element
+from morphotype.features.choice import choose_projection, usual_space
+from morphotype.features.correspondence import Correspondence
+from morphotype.features.options import SpaceChoice
+from morphotype.features.projection import Projection
+from morphotype.questions.base import Placed, Question
+from morphotype.questions.clusters import ClusterFit, Clustering, Clusters, find_clusters
+from morphotype.questions.describe import build, describe_types
+from morphotype.questions.discrimination import Discrimination, compared_spaces, discriminate, two_classes
+from morphotype.questions.ffit import ffit_columns, ffit_needs
+from morphotype.questions.groups import GroupedAnswer, GroupFit, labelled, placed
+from morphotype.questions.portraits import portraits_of
+from morphotype.reasons import Listed, Reason, because
+from morphotype.records.descriptors import Descriptors
+from morphotype.records.likenesses import Mesh
+from morphotype.spaces.procrustes.shapes import centroid_size
+from morphotype.spaces.procrustes.tangent import procrustes_mean
+
+_MOST_AVERAGED = 2000
+_PAPERS_METHODS = {"homology": "ward", "currents": "kmeans"}
+
+
+@element("type rule")
+@dataclass(frozen=True)
+class TypeRule:
+    names: list[str]
+    clusters: Clusters
+
+    @property
+    def records(self) -> Descriptors:
+        return self.clusters.projection.space.records
+
+    def place(self, data: Cohort, ids: list[str]) -> Placed:
+        labels, left_out = self.clusters.label(data, ids)
+        return placed(self.named(labels), TypesAnswer.given, left_out)
+
+    def named(self, labels: pd.Series) -> pd.DataFrame:
+        return labels.map(dict(enumerate(self.names))).to_frame("morphotype")
+
+
+@element("types of a group")
+@dataclass(frozen=True)
+class GroupTypes:
+    """`table` has a row per type."""
+
+    table: pd.DataFrame
+    clustering: Clustering
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"morphotypes": self.table}
+
+
+@element("types answer")
+@dataclass(frozen=True, kw_only=True)
+class TypesAnswer(GroupedAnswer[TypeRule, GroupTypes]):
+    """The body types of each group."""
+
+    sought, given, step = "Types", "type", "Finding types"
+
+    discrimination: Discrimination | None = None
+
+    def predict(self, data: Cohort) -> Placed:
+        found = super().predict(data)
+        return replace(found, columns=_with_ffit(data, found.columns))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | ({"discrimination": self.discrimination.curves} if self.discrimination else {})
+
+
+class Types(SpaceChoice, Question):
+    count: int | None = Field(default=None, ge=2, le=100)
+    method: Literal["homology", "currents", "ward", "complete", "kmeans", "pam", "modes"] | None = None
+    discriminate: str | None = None
+
+    def clashes(self) -> Iterator[Clash]:
+        yield from super().clashes()
+        if self.method in ("kmeans", "modes", "currents") and self.summary == "wasserstein":
+            refusal = "k-means needs features, not Wasserstein distances; choose ward, complete or pam"
+            yield Clash("method", "summary", refusal)
+
+    def needs(self, cohort: Cohort) -> Needs:
+        projection = self._projection(cohort)
+        needs = projection.needs(cohort) | ffit_needs(cohort)
+        if self.discriminate:
+            two_classes(cohort, self.discriminate)
+            needs |= Needs(columns=cohort.first_column(self.discriminate))
+            for compared in compared_spaces(cohort, self, projection).values():
+                needs |= compared.needs(cohort)
+        return needs
+
+    def fit(self, data: Selection) -> TypesAnswer:
+        answer = TypesAnswer.of_groups(data, self._fit_group)
+        answer = replace(answer, columns=_with_ffit(data, answer.columns))
+        if not self.discriminate:
+            return answer
+        found, notes = discriminate(data, self.discriminate, compared_spaces(data, self, self._projection(data)))
+        return replace(answer, discrimination=found, notes=answer.notes + notes)
+
+    def _projection(self, cohort: Cohort) -> Projection:
+        return choose_projection(cohort, self, usual_space(cohort))
+
+    def _fit_group(self, data: Cohort, group: str, members: list[str], notes: list[Reason]) -> GroupFit:
+        projection = self._projection(data)
+        method = _PAPERS_METHODS.get(self.method or "", self.method) or projection.space.clustering
+        if method == "modes" and projection.joined and not self.method:  # two modes would hardly see the joined columns
+            method = "kmeans"
+        model = Morphotypes(self.count, method, projection.space.metric, random_state=data.settings.seed)
+        if self.method == "currents":
+            model.indices = ("silhouette",)
+        fewest = 2 * (self.count or SUBJECTS_PER_TYPE)
+        found = find_clusters(data, members, projection, model, fewest, lambda ids: build(data.measurements(ids, True)))
+        notes += found.sampling_notes("types", group) + left_out_notes(TypesAnswer.given, group, found.left_out)
+
+        rule = TypeRule([labelled(group, f"T{number + 1}") for number in range(model.n_types_)], found.clusters)
+        return GroupFit(
+            rule,
+            GroupTypes(_table(data, rule.names, found), found.clustering),
+            rule.named(found.labels),
+            _models(data, rule.names, found, notes),
+            portraits_of(data, found.medoids, found.clusters.projection.space.diagrams),
+        )
+
+
+def _with_ffit(data: Cohort, types: pd.DataFrame) -> pd.DataFrame:
+    return types.reindex(columns=["morphotype"]).astype(object).join(ffit_columns(data), how="outer")
+
+
+def _table(data: Cohort, names: list[str], found: ClusterFit) -> pd.DataFrame:
+    labels, ids = found.labels, list(found.labels.index)
+    weights = data.weights[ids].groupby(labels).sum()
+    figures = found.figures.assign(size=np.bincount(labels), share=(weights / weights.sum()).to_numpy())
+    leading = pd.DataFrame({"morphotype": names, "medoid": found.medoids})
+    ours = data.measurements(ids)
+    if theirs := [name for name in found.clusters.projection.space.columns if name not in ours]:
+        ours = ours.join(data.numbers(ids, theirs, ""))
+    described = describe_types(ours, labels.to_numpy()).drop(columns=["group", *leading, *figures], errors="ignore")
+    return pd.concat([leading, figures, described], axis=1)
+
+
+def _models(data: Cohort, names: list[str], found: ClusterFit, notes: list[Reason]) -> dict[str, str | Mesh]:
+    """Each type's medoid and, where its members correspond, their mean."""
+    models: dict[str, str | Mesh] = {}
+    correspondence, sampled = Correspondence.among(data), []
+    for label, (name, medoid) in enumerate(zip(names, found.medoids, strict=True)):
+        models[f"type-{name}"] = medoid
+        own, unused = sample_of(list(found.labels.index[found.labels == label]), _MOST_AVERAGED, data.settings.seed)
+        if mean := _mean_shape(data, correspondence, own):
+            models[f"type-{name}-mean"] = mean
+            sampled += [name] if unused else []
+    if sampled:
+        notes.append(because("mean_sample", who=Listed.of(sampled), count=_MOST_AVERAGED))
+    return models
+
+
+def _mean_shape(data: Cohort, correspondence: Correspondence, ids: list[str]) -> Mesh | None:
+    """The mean of those subjects that correspond, at their mean size, if most do."""
+    points = correspondence.points(data, ids)[0]
+    if 2 * len(points) <= len(ids):
+        return None
+    if data.scans:  # framed scans are aligned already, and stay upright
+        mean = sum(each.astype(np.float64) for each in points.values()) / len(points)
+        return Mesh(np.asarray(mean, np.float32), correspondence.faces(data, next(iter(points))))
+    coordinates = np.array(list(points.values()))
+    return Mesh(procrustes_mean(coordinates) * centroid_size(coordinates).mean())

@@ -1,0 +1,143 @@
+"""Everything that a study says about its subjects or itself, as codes with arguments; and the words for each code."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from string import Formatter
+from typing import Any
+
+from morphotype.elements import element
+from morphotype.errors import InputError
+
+_MOST_LISTED = 20
+_LOOK = "look at it, and scan again or overrule the flag"
+_CHECK_MESH = "check it in a mesh viewer, or decimate it"
+
+# The cause and the remedy. `{group:in}` gives " in group F", or nothing for the whole cohort.
+_FAULTS = {
+    "unreadable": ("{file:before}{problem}{detail:aside}", ""),
+    "worker_ended": ("{file:before}the scan ended its worker, perhaps for lack of memory", _CHECK_MESH),
+    "timed_out": ("{file:before}the scan took more than {seconds:g} s", _CHECK_MESH),
+    "not_the_part": ("{doubt}", "scan again, or check --part and --up"),
+    "repeated": ("the same scan as {first}", "remove one of them"),
+    "known_fault": ("listed as a known fault", ""),
+    "marked_faulty": ("marked faulty by the user", ""),
+    "kept": ("kept by the user, although {fault.cause}", ""),
+    "odd_topology": ("its loops and cavities are unlike any other's", _LOOK),
+    "odd_shape": ("its shape is unlike any other's", _LOOK),
+    "thin limb": ("the {place} is missing or collapsed", _LOOK),
+    "hole": ("there is a hole at the {place}", _LOOK),
+    "posture": ("the body leans or stoops", _LOOK),
+    "roughness": ("there are spikes, noise or a seam at the {place}", _LOOK),
+    "dent": ("there is a dent at the {place}", _LOOK),
+    "bump": ("there is a bump at the {place}", _LOOK),
+    "bending": ("there is a dent, bump or crease at the {place} that no other scan has", _LOOK),
+}
+# Why someone has no type, size or mixture.
+_BLANKS = {
+    "blank": "no {what}: {why}",
+    "lacks": "it has no {column}",
+    "no_unit": "its unit is unknown, and size counts here",
+    "no_current": "bare points have no current",
+    "poor_fit": "the template fits it poorly",
+    "other_mesh": "its points do not correspond to the others'",
+    "other_kind": "the {space} space needs {needed}",
+    "no_group": "the group is not given",
+    "not_fitted": "the study has none{group:in}",
+    "too_few_to_compare": "the study has too few scans to compare with",
+}
+_NOTES = {
+    "text": "{text}",
+    "unmatched_ids": "Ids in {file:or the subjects table} that match no scan {who}.",
+    "unlisted_scans": "Scans with no row in {file:or the subjects table} {who}.",
+    "numbered_ids": "Ids with more than one row were numbered {who}.",
+    "no_landmarks": "Scans fitted without landmarks, since {file:or the file} has no whole set for them {who}.",
+    "saved_copy": "The file given as {option} is no longer where it was, so the study's own copy was used.",
+    "unit_unknown": "No unit gives these scans a human size, so only their shape is used {who}.",
+    "unit_wrong": "The unit {unit} does not give these scans a human size, so only their shape is used {who}.",
+    "faces_hidden": (
+        "No scan is drawn or exported, because a face could be anywhere on it. To allow that, give --keep-faces."
+    ),
+    "skipped": "{what}{group:in} were skipped: {why}.",
+    "left_out": "No {what}{group:in} for {who.count} where {why}: {who.names}.",
+    "too_few_to_screen": "Screening by shape was skipped: it needs at least {fewest} scans to compare, and there are {count}.",
+    "screened_together": "The {count} scans{group:in} are too few to screen alone, so they were screened with the whole cohort.",
+    "screen_sample": "Screening{group:in} was fitted on a random {count:,} subjects, and the rest were scored against them.",
+    "space_sample": "The {space} space of the {what}{group:in} takes its mean and modes from a random {count:,} subjects.",
+    "cluster_sample": "The {what}{group:in} were fitted on a random {count:,} subjects, and the rest were placed in them.",
+    "mean_sample": "The mean shapes of {who.names} each come from a random {count:,} members.",
+    "discrimination_sample": "The discrimination curves are those of a random {count:,} subjects.",
+    "archetypoid_sample": (
+        "Archetypoids{group:in} were fitted on the outermost {count:,} subjects and a weighted sample of the rest."
+    ),
+    "tape_slips": "These tape values of {measurement} are far from the scans', and were left out as slips {who}.",
+    "not_calibrated": "Not calibrated, since no correction lowers the error on subjects held out: {who.names}.",
+    "poor_fits": "The template fits these scans poorly {who}.",
+    "fewer_sizes": "Only {count} sizes{group:in} would hold anyone, so no more were made.",
+    "under_chart": "{key} under {edge:g}",
+    "over_chart": "{key} of {edge:g} or more",
+    "rare_combination": "a rare combination within those ranges",
+}
+_WORDS = _FAULTS | {code: (words, "") for code, words in (_BLANKS | _NOTES).items()}
+
+
+@element("listed")
+@dataclass(frozen=True)
+class Listed:
+    """How many there are, and the first few."""
+
+    count: int
+    first: list[str]
+
+    @classmethod
+    def of(cls, items: Sequence[str]) -> "Listed":
+        return cls(len(items), list(items[:_MOST_LISTED]))
+
+    @property
+    def names(self) -> str:
+        more = f" and {self.count - len(self.first)} more" if self.count > len(self.first) else ""
+        return ", ".join(self.first) + more
+
+    def __str__(self) -> str:
+        return f"({self.count}): {self.names}" if self.first else f"({self.count})"
+
+
+@element("reason")
+@dataclass(frozen=True)
+class Reason:
+    """By convention `file` names a file, `detail` may quote one, and `who` is `Listed`."""
+
+    code: str
+    arguments: dict[str, Any]
+
+    @property
+    def cause(self) -> str:
+        return _Wording().format(_WORDS[self.code][0], **self.arguments)
+
+    def __str__(self) -> str:
+        remedy = _WORDS[self.code][1]
+        return f"{self.cause}; {remedy}" if remedy else self.cause
+
+    def without_names(self, pseudonyms: Mapping[str, str]) -> "Reason":
+        """With nothing of a file in it, and with ids as their pseudonyms. Those who have none are only counted."""
+        hidden: dict[str, Any] = {name: "" for name in ("file", "detail") if name in self.arguments}
+        if who := self.arguments.get("who"):
+            hidden["who"] = replace(who, first=[pseudonyms[each] for each in who.first if each in pseudonyms])
+        return Reason(self.code, self.arguments | hidden)
+
+
+def because(code: str, **arguments: Any) -> Reason:
+    return Reason(code, arguments)
+
+
+def unreadable(error: InputError, file: str) -> Reason:
+    return because("unreadable", file=file, problem=error.problem, detail=error.detail)
+
+
+class _Wording(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        around = {"in": " in group {}", "before": "{}: ", "aside": " ({})"}
+        if format_spec in around:
+            return around[format_spec].format(value) if value else ""
+        if format_spec.startswith("or "):
+            return value or format_spec.removeprefix("or ")
+        return format(value, format_spec)

@@ -1,0 +1,119 @@
+"""Run one job per scan on threads, processes or a Dask cluster. A scan that kills or stalls a worker ends nothing else."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from dataclasses import dataclass
+from multiprocessing import current_process
+from typing import Any
+
+from joblib import effective_n_jobs
+
+from morphotype.errors import SettingsError
+from morphotype.records.pool import Pool
+from morphotype.threads import in_threads
+
+Job = tuple[Any, ...]
+
+_FEWEST_FOR_PROCESSES = 60  # fewer scans do not repay the start of a process
+_USUAL_TIMEOUT = 600.0
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A job that gave no answer: it was stopped after so many `seconds`, or else it ended its worker."""
+
+    seconds: float | None = None
+
+
+@dataclass
+class Workers:
+    """`timeout` is in seconds a scan. Giving it puts all work into processes, since only those can be stopped."""
+
+    jobs: int = -1
+    timeout: float | None = None
+    scheduler: str | None = None
+    _has_processes: bool = False
+
+    def map(
+        self, function: Callable[..., Any], jobs: Mapping[str, Job], is_risky: bool = True
+    ) -> Iterator[tuple[str, Any]]:
+        """Each job's name and result, or `Failure`, in any order. Only a few jobs that are not risky stay in this process."""
+        wants_processes = is_risky or self.timeout or self._has_processes or len(jobs) >= _FEWEST_FOR_PROCESSES
+        if self.scheduler:
+            yield from self._on_cluster(function, jobs)
+        elif wants_processes and not current_process().daemon:  # a daemon may have no children
+            self._has_processes = True
+            yield from self._in_processes(function, jobs)
+        elif self.timeout:
+            raise SettingsError("a timeout needs worker processes, which a daemon process cannot start; leave it out")
+        else:
+            yield from zip(jobs, in_threads(lambda job: function(*job), jobs.values(), self.jobs), strict=True)
+
+    def _in_processes(self, function: Callable[..., Any], jobs: Mapping[str, Job]) -> Iterator[tuple[str, Any]]:
+        waiting, timeout = deque(jobs), self.timeout or _USUAL_TIMEOUT
+        while waiting:
+            suspects = yield from self._until_trouble(function, jobs, waiting)
+            for name in suspects:  # alone, a job can be blamed for what happens
+                start = time.monotonic()
+                if (yield from self._until_trouble(function, jobs, deque([name]))):
+                    yield name, Failure(timeout if time.monotonic() - start >= timeout else None)
+
+    def _until_trouble(
+        self, function: Callable[..., Any], jobs: Mapping[str, Job], waiting: deque[str]
+    ) -> Generator[tuple[str, Any], None, list[str]]:
+        """Work off `waiting`. If a worker dies or a job is late, stop all workers and return the jobs that were open."""
+        most = effective_n_jobs(self.jobs)
+        pool, is_sound = Pool.take(min(most, len(waiting)), most), False
+        running: dict[Future, tuple[str, float]] = {}
+        try:
+            while waiting or running:
+                while waiting and len(running) < 2 * pool.count:
+                    name = waiting.popleft()
+                    running[_submit(pool, function, jobs[name])] = (name, time.monotonic())
+                deadline = min(start for _, start in running.values()) + (self.timeout or _USUAL_TIMEOUT)
+                done = wait(running, max(deadline - time.monotonic(), 0), FIRST_COMPLETED).done
+                if not done or any(isinstance(future.exception(), BrokenExecutor) for future in done):
+                    return [name for name, _ in running.values()]
+                for future in done:
+                    yield running.pop(future)[0], future.result()
+            is_sound = True
+            return []
+        finally:
+            pool.give_back() if is_sound else pool.stop()
+
+    def _on_cluster(self, function: Callable[..., Any], jobs: Mapping[str, Job]) -> Iterator[tuple[str, Any]]:
+        """Dask itself gives the jobs of a lost worker to another."""
+        try:
+            from distributed import Client, KilledWorker, as_completed
+        except ImportError as error:
+            raise SettingsError("--scheduler needs Dask; install morphotype with its `cluster` extra") from error
+        try:
+            client = Client(self.scheduler, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise SettingsError(f"{self.scheduler}: no Dask scheduler answers there; check the address") from error
+        with client:
+            waiting, finished = deque(jobs), as_completed(loop=client.loop)
+            running: dict[Any, str] = {}
+            while waiting or running:
+                while waiting and len(running) < 4 * max(1, sum(client.nthreads().values())):
+                    name = waiting.popleft()
+                    running[future := client.submit(function, *jobs[name], pure=False)] = name
+                    finished.add(future)
+                for future in finished.next_batch():
+                    try:
+                        result = future.result()
+                    except KilledWorker:
+                        result = Failure()
+                    yield running.pop(future), result
+
+
+def _submit(pool: Pool, function: Callable[..., Any], job: Job) -> Future:
+    """A pool that is broken already fails the job, as it would have done a moment later."""
+    try:
+        return pool.executor.submit(function, *job)
+    except BrokenExecutor as error:
+        failed: Future = Future()
+        failed.set_exception(error)
+        return failed

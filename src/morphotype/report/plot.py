@@ -1,0 +1,87 @@
+"""The report's figures by name, for notebooks."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from morphotype.errors import SettingsError
+from morphotype.questions.archetypes import ArchetypesAnswer
+from morphotype.questions.graded_sizes import ChartAnswer
+from morphotype.questions.shape_sizes import ShapeSizesAnswer
+from morphotype.questions.types import TypesAnswer
+from morphotype.report import charts, figures
+from morphotype.report.charts import Chart
+from morphotype.study.study import Study
+
+Drawings = dict[str, Callable[[], Chart | list[Chart]]]
+"""By group or subject, each figure of one kind that a study has."""
+
+
+def _drawings(study: Study) -> dict[str, Drawings]:
+    trees, types = study.screening.trees, study.answer(TypesAnswer)
+    graded, archetypoids = study.answer(ChartAnswer).groups, study.answer(ArchetypesAnswer).groups
+    clusterings = {group: each.clustering for group, each in types.groups.items()}
+
+    def of(names: Iterable[str], draw: Callable[[Study, str], Chart | list[Chart]]) -> Drawings:
+        return {name: partial(draw, study, name) for name in names}
+
+    def size_boxes(study: Study, group: str) -> list[Chart]:
+        names = sorted(figures.members(study, group, "size_label")["size_label"].unique())
+        return figures.box_plots(study, "size_label", names)
+
+    curves = types.discrimination.curves.groupby("summary") if types.discrimination else ()
+    diagrams = study.diagrams
+    return {
+        "diagram": {subject: partial(charts.diagram_chart, each) for subject, each in diagrams.items()},
+        "barcode": {subject: partial(charts.barcode_chart, each) for subject, each in diagrams.items()},
+        "landscapes": {subject: partial(charts.landscape_chart, each, "birth") for subject, each in diagrams.items()},
+        "screening_tree": of(trees, figures.screening_tree),
+        "criterion": {
+            group: partial(charts.criterion_curve, tree.criterion)
+            for group, tree in trees.items()
+            if tree.criterion is not None
+        },
+        "dendrogram": of(
+            (group for group, each in clusterings.items() if each.linkage is not None), figures.types_tree
+        ),
+        "indices": {
+            group: partial(charts.index_curves, each.curves, each.count) for group, each in clusterings.items()
+        },
+        "type_boxes": {
+            group: partial(figures.box_plots, study, "morphotype", rule.names) for group, rule in types.rules.items()
+        },
+        "discrimination": of(
+            ["", *types.groups] if types.discrimination else [],
+            lambda *_: [charts.discrimination_chart(each) for _, each in curves],
+        ),
+        "size_map": of(graded, figures.size_map),
+        "size_boxes": of([*graded, *study.answer(ShapeSizesAnswer).groups], size_boxes),
+        "coverage": of(graded, figures.coverage_curve),
+        "scree": of(archetypoids, figures.scree),
+        "mixtures": of(archetypoids, figures.mixtures),
+        "profiles": of(archetypoids, figures.profiles),
+    }
+
+
+def plot(study: Study, kind: str, of: str | None = None) -> Any:
+    """A figure of the report as a Plotly figure, or a list of them where the report shows several.
+
+    Parameters
+    ----------
+    kind : `diagram`, `barcode` or `landscapes` of a subject; or, of a group, `screening_tree`, `criterion`,
+        `dendrogram`, `indices`, `type_boxes`, `discrimination`, `size_map`, `size_boxes`, `coverage`, `scree`,
+        `mixtures` or `profiles`.
+    of : the subject's id or the group's name; the first by default.
+    """
+    from plotly.graph_objects import Figure
+
+    drawings = _drawings(study)
+    if kind not in drawings:
+        raise SettingsError(f"there is no figure {kind!r}; choose from {', '.join(drawings)}")
+    draw = next((each for name, each in drawings[kind].items() if of in (None, name)), None)
+    if draw is None:
+        raise SettingsError(
+            f"the study has no {kind} figure{f' of {of}' if of else ''}; that analysis or method was not run"
+        )
+    drawn = draw()
+    return [Figure(each) for each in drawn] if isinstance(drawn, list) else Figure(drawn)

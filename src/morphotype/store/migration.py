@@ -1,0 +1,378 @@
+"""Format 1 as plain data of format 2. No class of either takes part, so this stays as it is when they change.
+
+Format 1 is one archive whose entry `tree` is JSON, in which `{"$": ...}` stands for an array, a dictionary, a table or an
+object with its attributes. Here objects become dictionaries with a member `class`.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from morphotype.elements import encode
+
+Old = dict[str, Any]
+
+_ONLY_FOR = {"columns": "MeasurementSpace", "summary": "TopologySpace", "region": "TopologySpace"}
+_UNSET = {"join_weight": 0.5, "summary": "silhouette", "region": "body", "band_step": 60.0}
+_GRADED = ("coverage", "keys", "preset", "chart")
+_OF_SPACES = ("with_size", "columns", "join", "join_weight", "summary", "region", "band_step")
+_FRAMING = ("id", "group", "file", "unit", "unit_source", "up_axis", "front", "side", "removed", "points", "triangles")
+_MAIN_GIRTHS = r"^(chest|waist|hip|ball|instep)_girth_mm$"
+
+
+def from_format_1(header: Old, folder: Path) -> tuple[Old, dict[str, Any]]:
+    """The header and the parts of format 2, with arrays in their places rather than by name."""
+    with (folder / "state" / Path(header["state"]).name).open("rb") as file, np.load(file) as arrays:
+        state = _plain(json.loads(arrays["tree"].tobytes()), arrays)
+    subjects, results, kind = state["subjects"], state["results"], header["settings"]["kind"]
+    settings = _settings(header["settings"], results)
+    ours = {*_FRAMING, *(name for result in results.values() for name in result["columns"])}
+    theirs = {name: name.removeprefix("given_") for name in subjects if name not in ours}
+    used = _used_columns(settings, results)
+
+    parts: dict[str, Any] = {}
+    for name, result in results.items():
+        answer = _Answers(kind, results["measure"]["columns"]).of(name, result)
+        parts[name] = {"version": 0, "basis": _element("basis", digest="", columns=[])} | {
+            member: answer.pop(member) for member in ("kind", "rules")
+        }
+        parts[f"{name}.details"] = answer
+    of_subjects = {
+        "subjects": _table(subjects),
+        "reportable": [name for name in subjects if name in ours or theirs[name].casefold() in used],
+        "frames": _mapping({name: value for name, value in state["frames"].items() if name != "geometry"}),
+        "input_notes": _texts(state["input_notes"]),
+    }
+    inputs = {}
+    if theirs:  # the subjects table itself was not kept, but its columns were
+        recovered = subjects[["id", *theirs]].rename(columns=theirs)
+        recovered = recovered.loc[:, ~recovered.columns.duplicated()]
+        recovered.attrs["recovered"] = True
+        inputs["subjects"], settings["subjects"] = _table(recovered), "a table"
+    for fit in results["sizes"]["fits"][:1] if "sizes" in results else ():
+        if "present" in fit["details"]:
+            inputs["sizes.chart"] = _chart_file(fit["details"]["present"])
+    parts |= {"subjects": _mapping(of_subjects), "inputs": _mapping(inputs)}
+    found = {"scans": ["kind"], "measurements": ["kind"]}.get(kind, ["part"])
+    groups = sorted(subjects["group"].unique()) if settings["by"] else []
+    return header | {"questions": list(results), "settings": settings, "found": found, "groups": groups}, parts
+
+
+def _plain(value: Any, arrays: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value["$"] == "array":
+        return arrays[value["name"]]
+    if value["$"] == "dict":
+        return {key: _plain(item, arrays) for key, item in value["items"].items()}
+    if value["$"] == "table":
+        return pd.DataFrame(_plain(value["columns"], arrays))
+    return {"class": value["class"]} | _plain(value["attributes"], arrays)
+
+
+def _settings(old: Old, results: Old) -> Old:
+    """Without those that format 1 accepted and ignored, which are now refused."""
+    settings = {name: value for name, value in old.items() if name != "register"}
+    if old["kind"] != "scans":
+        settings |= {"up": None, "registration": {}, "measure": {}}
+    settings |= {"units": None} if old["kind"] == "landmarks" else {"ignore_scale": False}
+    if "register" in results:
+        settings["registration"] = results["register"]["settings"]["registration"]
+    for name in ("screen", "types", "sizes", "archetypes"):
+        section = {key: value for key, value in settings[name].items() if value != _UNSET.get(key) and value != []}
+        spaces = [fit["space"] for fit in results[name]["fits"] if fit["space"]] if name in results else []
+        space = spaces[0]["class"] if spaces else ""
+        idle = [key for key, needed in _ONLY_FOR.items() if space != needed]
+        idle += ["with_size"] if space == "TopologySpace" else []
+        idle += [] if spaces and spaces[0]["joined"] else ["join", "join_weight"]
+        if name == "screen" and not spaces and old["kind"] != "scans":
+            idle += ["method", "with_size"]
+        if name == "sizes":
+            by_shape = section.get("method") == "currents" or section.get("space") not in (None, "measurements")
+            idle += _GRADED if by_shape else _OF_SPACES
+            idle += ["preset"] if section.get("keys") else []
+            idle += ["method"] if by_shape and section.get("method") == "graded" else []
+        settings[name] = {key: value for key, value in section.items() if key not in idle}
+        if space == "CurrentsSpace":
+            settings[name]["bandwidth"] = results[name]["settings"]["currents"]["bandwidth"]
+    return settings | {"currents": {}}
+
+
+def _used_columns(settings: Old, results: Old) -> set[str]:
+    names = [settings["by"], settings["weights"], "sex", "gender", "overrule"]
+    for section in (settings[name] for name in ("screen", "types", "sizes", "archetypes")):
+        names += [section.get("known_faults"), section.get("discriminate"), *section.get("join", ())]
+    for fit in (fit for result in results.values() for fit in result["fits"]):
+        names += [*fit["details"].get("keys", ()), *fit["details"].get("present", {}).get("keys", ())]
+        names += [term for term in (fit["space"] or {}).get("estimator", {}).get("terms", ()) if isinstance(term, str)]
+    return {name.casefold() for name in names if name}
+
+
+def _chart_file(chart: Old) -> Old:
+    edges = {
+        f"{key}_{end}": chart["boxes"][side][:, i]
+        for i, key in enumerate(chart["keys"])
+        for end, side in (("min", "lows"), ("max", "highs"))
+    }
+    content = np.frombuffer(pd.DataFrame(edges).to_csv(index=False).encode(), np.uint8)
+    return _element("saved file", place="state/chart.csv", content=content)
+
+
+def _element(kind: str, /, **members: Any) -> Old:
+    return {"kind": kind} | members
+
+
+def _copied(kind: str, old: Old | None, *names: str) -> Old | None:
+    """The members that keep their names, but for the underscore of an estimator's attributes."""
+    return old and _element(kind, **{name: old[f"{name}_"] if f"{name}_" in old else old[name] for name in names})
+
+
+def _mapping(items: Old) -> Old:
+    return _element("mapping", items=items)
+
+
+def _table(table: pd.DataFrame | None) -> Old | None:
+    if table is None:
+        return None
+    arrays: dict[str, np.ndarray] = {}
+    tree = encode(table, arrays)
+    columns = tree["columns"]["items"]
+    return tree | {
+        "columns": _mapping({name: arrays[each["name"]] if "name" in each else each for name, each in columns.items()})
+    }
+
+
+def _texts(sentences: list[str]) -> list[Old]:
+    return [_element("reason", code="text", arguments=_mapping({"text": text})) for text in sentences]
+
+
+def _recipe(old: Old) -> Old | None:
+    return _copied("diagram recipe", old, "region", "sampling", "min_persistence")
+
+
+def _template(old: Old | None) -> Old | None:
+    return _copied("template", old, "name", "vertices", "faces", "landmarks")
+
+
+def _terms(old: Old | None) -> Old | None:
+    return _copied("standardised terms", old, "terms", "mean", "scale")
+
+
+def _space(old: Old) -> Old:
+    estimator, shared = old["estimator"], {"with_size": old["with_size"]}
+    if old["class"] == "TopologySpace":
+        if estimator["class"] == "WassersteinDistances":
+            summary = _copied("wasserstein", estimator, "degrees", "pairs", "starts")
+        else:
+            summary = _copied("silhouettes", estimator, "weighting", "resolutions", "ranges", "mean", "scale")
+        return _element("topology space", **shared, estimator=summary, recipe=_recipe(old["descriptor"]))
+    if old["class"] == "CurrentsSpace":
+        basis = _copied(
+            "currents basis", estimator, "tolerance", "bandwidth", "accuracy", "box", "corner", "bases", "kept"
+        )
+        return _element(
+            "currents space", **shared, estimator=basis, bandwidth=old["bandwidth"], is_exact=old["is_exact"]
+        )
+    if old["class"] == "ProcrustesSpace":
+        mesh, template = old["correspondence"]["mesh"], _template(old["correspondence"]["registered"])
+        return _element(
+            "procrustes space",
+            **shared,
+            estimator=_copied("tangent space", estimator, "mean_shape"),
+            correspondence=_element("correspondence", mesh=mesh, template=template),
+            counted=old["counted"],
+        )
+    return _element("measurements space", **shared, estimator=_terms(estimator))
+
+
+def _portrait(old: Old) -> Old:
+    names = ("degree", "birth", "death", "place", "at_birth", "at_death")
+    classes = [_copied("homology class", each, *names) for each in old.get("classes", ())]
+    return _element("portrait", **old | {"tapes": _mapping(old.get("tapes", {})), "classes": classes})
+
+
+def _clustering(fit: Old) -> Old:
+    model = fit["model"]
+    figures = _copied("clustering", model, "method", "labels", "linkage", "stability", "silhouette") or {}
+    return figures | {"ids": fit["ids"], "curves": _table(model["curves_"])}
+
+
+def _chart(names: list[str], keys: list[str], boxes: Old) -> Old:
+    return _element("chart", names=names, keys=keys, boxes=_copied("boxes", boxes, "lows", "highs"))
+
+
+def _own_rows(result: Old, stem: str, group: str) -> Old | None:
+    """Format 1 keeps the groups' tables joined, with blank columns where only another group has values."""
+    table = result["tables"][stem]
+    return _table(table[table["group"] == group].drop(columns="group").reset_index(drop=True) if group else table)
+
+
+class _Answers:
+    """Each question's result as its answer. `measured` is everyone's measurements."""
+
+    def __init__(self, kind: str, measured: pd.DataFrame) -> None:
+        self.kind, self.measured = kind, measured
+
+    def of(self, name: str, result: Old) -> Old:
+        answer = getattr(self, name)(result)
+        models = {
+            stem: each if isinstance(each, str) else _element("mesh", **each) for stem, each in result["models"].items()
+        }
+        return answer | {
+            "columns": _table(
+                result["columns"].set_index(pd.Index(result["columns"]["id"], object)).drop(columns="id")
+            ),
+            "notes": _texts(result["notes"]),
+            "models": _mapping(models),
+            "portraits": _mapping({subject: _portrait(each) for subject, each in result["portraits"].items()}),
+        }
+
+    def _projection(self, old: Old) -> Old:
+        return _element(
+            "projection",
+            space=_space(old),
+            input_kind=self.kind,
+            joined=_terms(old["joined"]),
+            modes=_copied("principal modes", old["modes"], "mean", "modes", "variances", "total_variance"),
+            **{name: old[name] for name in ("join_weight", "scales", "fitted_on")},
+        )
+
+    def _clusters(self, fit: Old) -> Old | None:
+        anchors = _copied("clusters", fit["model"], "anchors", "anchor_labels")
+        return anchors and anchors | {"projection": self._projection(fit["space"])}
+
+    def screen(self, result: Old) -> Old:
+        rules = {fit["group"]: self._screening_rule(fit) for fit in result["fits"]}
+        trees = {
+            fit["group"]: _element("screening tree", ids=fit["ids"], criterion=_table(fit["model"]["criterion_"]))
+            for fit in result["fits"]
+            if fit["model"]
+        }
+        flagged = result["columns"][result["columns"]["reason"] != ""]
+        causes = _texts([reason.split("; ")[0] for reason in flagged["reason"]])
+        return _element(
+            "screening answer",
+            rules=_mapping(rules),
+            reasons=_mapping(dict(zip(flagged["id"], causes, strict=True))),
+            trees=_mapping(trees),
+            diagrams=_copied("diagrams", result["details"].get("diagrams"), "ids", "pairs", "starts"),
+        )
+
+    def _screening_rule(self, fit: Old) -> Old:
+        details, model, singletons, local = fit["details"], fit["model"], None, None
+        size = next((name for name in ("stature_mm", "foot_length_mm") if name in self.measured), "centroid_size")
+        girths = {"size": [], "build": list(self.measured.filter(regex=_MAIN_GIRTHS))}
+        traits = [
+            _element("trait", size=size, girths=girths[name], middle=middle, spread=spread)
+            for name, (middle, spread) in details["traits"].items()
+        ]
+        if model:
+            singletons = _element(
+                "singleton rule",
+                projection=self._projection(fit["space"]),
+                model=_copied("linkage tree", model, "metric", "linkage", "heights", "cut", "features"),
+                leniency=1.25 if "local" in details and model["criterion_"] is None else 1.0,
+                large_cavity=details["large_cavity"],
+            )
+        if "local" in details:
+            screens = {name: _local_screen(screen) for name, screen in details["local"]["screens"].items()}
+            local = _element("local rule", mesh=details["local"]["mesh"], screens=_mapping(screens))
+        return _element("screening rule", traits=traits, singletons=singletons, local=local)
+
+    def measure(self, result: Old) -> Old:
+        lines, origins = result["details"].get("corrections", {}), result["details"].get("origins", {})
+        return _element(
+            "measurements answer",
+            rules=_mapping({name: _element("correction", slope=a, intercept=b) for name, (a, b) in lines.items()}),
+            origins=_mapping(
+                {
+                    name: _element("origin", column=column, unit=unit, is_guessed=source == "guessed")
+                    for name, (column, unit, source) in origins.items()
+                }
+            ),
+            comparison=_table(result["tables"].get("tape_comparison")),
+        )
+
+    def register(self, result: Old) -> Old:
+        return _element("registration answer", rules=_mapping({"": _template(result["details"]["registered"])}))
+
+    def types(self, result: Old) -> Old:
+        rules, groups, discrimination = {}, {}, None
+        for fit in result["fits"]:
+            group = fit["group"]
+            rules[group] = _element("type rule", names=fit["details"]["names"], clusters=self._clusters(fit))
+            groups[group] = _element(
+                "types of a group", table=_own_rows(result, "morphotypes", group), clustering=_clustering(fit)
+            )
+        if "discrimination" in result["tables"]:
+            counts = _mapping(result["details"]["class_counts"])
+            discrimination = _element(
+                "discrimination", curves=_table(result["tables"]["discrimination"]), class_counts=counts
+            )
+        return _element("types answer", rules=_mapping(rules), groups=_mapping(groups), discrimination=discrimination)
+
+    def sizes(self, result: Old) -> Old:
+        if "size_clusters" in result["tables"]:
+            return self._shape_sizes(result)
+        rules, groups = {}, {}
+        for fit in result["fits"]:
+            group, details = fit["group"], fit["details"]
+            rules[group] = _chart(details["names"], details["keys"], fit["model"]["boxes_"])
+            causes = zip(_texts(list(details["left_out"])), details["left_out"].values(), strict=True)
+            groups[group] = _element(
+                "chart of a group",
+                chart=_own_rows(result, "size_chart", group),
+                scores=_own_rows(result, "size_scores", group),
+                curve=_table(details["curve"]),
+                left_out=[_element("share left out", cause=cause, share=share) for cause, share in causes],
+                in_use=_chart([], **details["present"]) if "present" in details else None,
+            )
+        return _element("chart answer", rules=_mapping(rules), groups=_mapping(groups))
+
+    def _shape_sizes(self, result: Old) -> Old:
+        rules, groups = {}, {}
+        for free in (fit for fit in result["fits"] if fit["details"]["system"] == "clusters"):
+            group, bands, key = free["group"], [], ""
+            for fit in (fit for fit in result["fits"] if fit["group"] == group and fit is not free):
+                (low, high), key = fit["details"]["range"], fit["details"]["key"]
+                bands.append(
+                    _element("band", low=low, high=high, names=fit["details"]["names"], halves=self._clusters(fit))
+                )
+            names = free["details"]["names"]
+            rules[group] = _element("shape size rule", key=key, bands=bands, names=names, clusters=self._clusters(free))
+            groups[group] = _element(
+                "shape sizes of a group",
+                chart=_own_rows(result, "size_chart", group),
+                clusters=_own_rows(result, "size_clusters", group),
+                clustering=_clustering(free),
+            )
+        return _element("shape sizes answer", rules=_mapping(rules), groups=_mapping(groups))
+
+    def archetypes(self, result: Old) -> Old:
+        rules, groups = {}, {}
+        for fit in result["fits"]:
+            group, details, projection = fit["group"], fit["details"], self._projection(fit["space"])
+            rules[group] = _element(
+                "mixture rule", names=details["names"], projection=projection, archetypes=fit["model"]["archetypes_"]
+            )
+            groups[group] = _element(
+                "archetypoids of a group",
+                table=_own_rows(result, "archetypes", group),
+                scores=_own_rows(result, "scores", group),
+                scree=_table(details["scree"]),
+                morphs=_copied("morphs", details["morphs"], "mean", "faces", "modes", "archetypoids"),
+                **{name: details[name] for name in ("suggested", "accommodated", "mode_shares")},
+            )
+        return _element("archetypes answer", rules=_mapping(rules), groups=_mapping(groups))
+
+
+def _local_screen(old: Old) -> Old | None:
+    if old["class"] == "ExcessScreen":
+        return _copied("excess screen", old, "floor", "usual", "fence")
+    learnt = ("counted", "references", "mean", "scale", "level", "inverse", "usual", "floor", "fence")
+    return _copied("residual screen", old, "precision", *learnt)

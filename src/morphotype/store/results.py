@@ -1,0 +1,73 @@
+"""What a study holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from morphotype.parts import Other, Outline
+from morphotype.questions.base import Answer
+from morphotype.questions.settings import Settings
+from morphotype.reasons import Reason
+
+
+@dataclass(repr=False, kw_only=True)
+class Fitted:
+    """All that placing new people needs.
+
+    Attributes
+    ----------
+    answers : by question, in the order in which they were answered.
+    options : the settings as the user gave them, with files as bare names.
+    kind, part : what the input was found to be.
+    groups : their names, if there are any.
+    """
+
+    answers: dict[str, Answer]
+    options: Settings
+    kind: str
+    part: str
+    groups: list[str]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As in `study.json`."""
+        found = {"kind": self.kind, "part": Other.name if self.part == Outline.name else self.part}
+        return self.options.model_dump(mode="json") | found
+
+
+@dataclass(repr=False, kw_only=True)
+class Results(Fitted):
+    """Attributes
+    ----------
+    subjects : a row per input, as in `subjects.csv`.
+    reportable : those of its columns that a report may hold: ours, and the user's that were used or asked for.
+    frames : `ids`, and each one's `rotation` [n, 3, 3], `origin` [n, 3] and `scale` [n], which take the file's
+        coordinates to the study's as `(coordinates - origin) @ rotation.T * scale`.
+    input_notes : about the input, such as ids that match no scan.
+    """
+
+    subjects: pd.DataFrame
+    reportable: list[str]
+    frames: dict[str, Any]
+    input_notes: list[Reason]
+    versions: dict[str, str]
+    folder: Path | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for the user, such as why a group was skipped."""
+        return [
+            str(note) for notes in (self.input_notes, *(each.notes for each in self.answers.values())) for note in notes
+        ]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The CSV files beside `subjects.csv`, by stem."""
+        return {name: table for answer in self.answers.values() for name, table in answer.tables().items()}
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {status: int(np.sum(self.subjects["status"] == status)) for status in ("ok", "faulty", "unreadable")}

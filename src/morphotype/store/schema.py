@@ -1,0 +1,140 @@
+"""Format 2, as docs/format.md describes it: `study.json`, and in `state` one archive for each part of the study."""
+
+import json
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from morphotype.elements import decode, encode
+from morphotype.errors import InputError, SettingsError
+from morphotype.questions.base import Answer
+from morphotype.questions.settings import Settings
+from morphotype.store.migration import from_format_1
+from morphotype.store.results import Fitted, Results
+
+FORMAT_VERSION = 2
+HEADER = "study.json"
+
+Plain = tuple[dict[str, Any], dict[str, np.ndarray]]
+"""A part's JSON, and its arrays by name."""
+
+_FORMAT = "morphotype study"
+_INDEX = "index.json"
+_FOR_PREDICTION = ("kind", "basis", "rules")
+_OF_SUBJECTS = ("subjects", "reportable", "frames", "input_notes")
+_FOUND = ("kind", "part")
+
+
+def read_header(folder: Path) -> dict[str, Any] | None:
+    """None if the folder holds no study."""
+    try:
+        header = json.loads((folder / HEADER).read_bytes())
+    except (OSError, ValueError):
+        return None
+    if not isinstance(header, dict) or header.get("format") != _FORMAT:
+        return None
+    if header["format_version"] > FORMAT_VERSION:
+        raise SettingsError(
+            f"{folder}: the study has format version {header['format_version']}, and this morphotype reads up to "
+            f"{FORMAT_VERSION}; upgrade morphotype"
+        )
+    return header
+
+
+def write_header(results: Results, files: list[str], folder: Path) -> None:
+    header = {
+        "format": _FORMAT,
+        "format_version": FORMAT_VERSION,
+        "questions": list(results.answers),
+        "settings": results.settings,
+        "found": [name for name in _FOUND if getattr(results.options, name) is None],
+        "groups": results.groups,
+        "versions": results.versions,
+        "summary": results.counts | {f"{stem}_rows": len(table) for stem, table in results.tables.items()},
+        "notes": results.notes,
+        "files": files,
+    }
+    (folder / HEADER).write_text(json.dumps(header, indent=2, ensure_ascii=False), "utf-8")
+
+
+def write_state(results: Results, inputs: dict[str, Any], folder: Path) -> None:
+    """`inputs` are the copies of what the settings name."""
+
+    def write_mapping(name: str, members: dict[str, Any], compression: int = zipfile.ZIP_STORED) -> None:
+        arrays: dict[str, np.ndarray] = {}
+        _write_part(folder / "state" / f"{name}.npz", (encode(members, arrays), arrays), compression)
+
+    (folder / "state").mkdir(exist_ok=True)
+    write_mapping("subjects", {name: getattr(results, name) for name in _OF_SUBJECTS})
+    write_mapping("inputs", inputs, zipfile.ZIP_DEFLATED)
+    for name, answer in results.answers.items():
+        arrays: dict[str, np.ndarray] = {}
+        tree = encode(answer, arrays)
+        prediction = {"version": answer.version} | {member: tree.pop(member) for member in _FOR_PREDICTION}
+        own = {path: arrays.pop(path) for path in list(arrays) if path.partition("/")[0] in _FOR_PREDICTION}
+        _write_part(folder / "state" / f"{name}.npz", (prediction, own))
+        _write_part(folder / "state" / f"{name}.details.npz", (tree, arrays))
+
+
+class Stored:
+    """A saved study of any format, read part by part. Nothing in it is run as code."""
+
+    def __init__(self, folder: Path, header: dict[str, Any]) -> None:
+        self.folder, self.header = folder, header
+        self._part: Callable[[str], Plain] = lambda name: _read_part(folder / "state" / f"{name}.npz")
+        if header["format_version"] == 1:
+            self.header, parts = self._undamaged(lambda: from_format_1(header, folder))
+            self._part = lambda name: (parts[name], {})
+
+    @property
+    def options(self) -> Settings:
+        return Settings(**self.header["settings"] | dict.fromkeys(self.header["found"]))
+
+    def inputs(self) -> dict[str, Any]:
+        return self._undamaged(lambda: decode(*self._part("inputs")))
+
+    def fitted(self, with_details: bool = False) -> Fitted:
+        settings = self.header["settings"]
+        return Fitted(
+            answers={name: self.answer(name, with_details) for name in self.header["questions"]},
+            options=self.options,
+            kind=settings["kind"],
+            part="outline" if settings["kind"] == "outlines" else settings["part"],
+            groups=self.header["groups"],
+        )
+
+    def results(self) -> Results:
+        of_subjects = self._undamaged(lambda: decode(*self._part("subjects")))
+        return Results(**vars(self.fitted(True)), **of_subjects, versions=self.header["versions"], folder=self.folder)
+
+    def answer(self, name: str, with_details: bool = True) -> Answer:
+        def read() -> Answer:
+            tree, arrays = self._part(name)
+            details, more = self._part(f"{name}.details") if with_details else ({}, {})
+            return decode(tree | details, arrays | more)
+
+        return self._undamaged(read)
+
+    def _undamaged(self, read: Callable[[], Any]) -> Any:
+        try:
+            return read()
+        except Exception as error:  # zipfile, NumPy and json each raise their own
+            problem = "the saved state is missing or damaged; run the study again"
+            raise InputError(problem, repr(error), self.folder) from error
+
+
+def _write_part(path: Path, plain: Plain, compression: int = zipfile.ZIP_STORED) -> None:
+    tree, arrays = plain
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        archive.writestr(_INDEX, json.dumps(tree, allow_nan=False))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
+
+
+def _read_part(path: Path) -> Plain:
+    with path.open("rb") as file, np.load(file) as archive:
+        return json.loads(archive[_INDEX]), {name: archive[name] for name in archive.files if name != _INDEX}

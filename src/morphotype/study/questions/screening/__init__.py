@@ -1,1 +1,0 @@
-"""The parts of screening: local faults, and verdicts against a fitted reference."""
