@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-oldest lint benchmarks
 
 demo: .venv/installed
 	$(BIN)/morphotype demo --out demo-study
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest
+
+# The same tests on the oldest versions that pyproject.toml allows. Needs uv.
+test-oldest:
+	uv venv --clear .venv/oldest
+	uv pip compile --quiet --resolution lowest-direct --extra cluster pyproject.toml -o .venv/oldest/pins.txt
+	uv pip install --python .venv/oldest --constraint .venv/oldest/pins.txt --editable ".[dev]"
+	NUMBA_CACHE_DIR=.venv/oldest/numba .venv/oldest/$(notdir $(BIN))/python -m pytest
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

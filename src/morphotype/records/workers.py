@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import current_process
 from typing import Any
 
@@ -99,7 +100,8 @@ class Workers:
             while waiting or running:
                 while waiting and len(running) < 4 * max(1, sum(client.nthreads().values())):
                     name = waiting.popleft()
-                    running[future := client.submit(function, *jobs[name], pure=False)] = name
+                    # Bound beforehand, since Dask may take a tuple that starts with a descriptor for a task.
+                    running[future := client.submit(partial(function, *jobs[name]), pure=False)] = name
                     finished.add(future)
                 for future in finished.next_batch():
                     try:

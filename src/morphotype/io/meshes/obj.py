@@ -21,6 +21,8 @@ def parse_obj(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         raise InputError(_CUT_OFF if is_last else f"line {bad_line} is no valid vertex or face; export the scan again")
     # Some exporters write numbers as their locale does.
     vertices = np.fromstring(coordinates.tobytes().replace(b",", b"."), sep=" ").reshape(-1, 3)
+    if vertices.size != np.count_nonzero(coordinates == _SPACE):  # before 2.3, NumPy stops at a bad number
+        raise InputError("a vertex has a coordinate that is no number; export the scan again")
     if not data[-1:].isspace() and _ends_early(data, len(vertices), corners, len(sizes)):
         raise InputError(_CUT_OFF)
     return vertices, corners, sizes

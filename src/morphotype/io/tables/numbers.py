@@ -42,7 +42,7 @@ def parse_numbers(cells: pd.DataFrame, delimiter: str) -> tuple[dict[str, pd.Ser
         mark = _decimal_mark(name, written[name].values(), marks, delimiter)
         plain = str.maketrans(mark, ".", " '\u2019" + ".,".replace(mark, ""))
         numbers[name] = pd.to_numeric(
-            cells[name].map({cell: number.translate(plain) for cell, number in written[name].items()})
+            cells[name].map({cell: number.translate(plain) for cell, number in written[name].items()}), errors="coerce"
         )
     return numbers, units
 
