@@ -1,28 +1,56 @@
-"""Synthetic faults to plant in framed bodies (mm). Each takes a scan and a random generator."""
+"""Simulated faults, for framed bodies in mm. Each takes a `Subject` and a random generator, and gives a scan and a place."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from morphotype import Scan
-from morphotype.geometry.surface import centres_and_normals, outward_surface
-from morphotype.geometry.trunk import body_profile
+from morphotype.geometry.body.anatomy import anatomy
+from morphotype.geometry.body.framing import find_framed
 
 
-def _site(scan, random):
-    """A point anywhere on the surface, by area, with its normal."""
-    mesh = outward_surface(scan).scan
-    centres, normals = centres_and_normals(mesh.vertices, mesh.faces)
-    areas = np.linalg.norm(normals, axis=1)
-    face = random.choice(len(areas), p=areas / areas.sum())
-    return centres[face], normals[face] / areas[face]
+@dataclass
+class Subject:
+    """A sound scan, with each vertex's nearest on the body model."""
 
+    scan: Scan
+    owners: np.ndarray
+    normals: np.ndarray
+    joints: np.ndarray
 
-def _falloff(scan, centre, radius):
-    return np.cos(np.pi / 2 * np.minimum(np.linalg.norm(scan.vertices - centre, axis=1) / radius, 1))[:, None] ** 2
+    @classmethod
+    def of(cls, framed):
+        fit = find_framed(framed).fit
+        owners = fit.owners(framed.vertices)
+        return cls(framed, owners, fit.model.smoother.normals(fit.vertices, 4)[owners], fit.skeleton[1])
 
+    def site(self, random):
+        """A vertex anywhere that a scanner sees well: not on the head, hands or feet, in an armpit or at the crotch."""
+        body = anatomy()
+        counts = np.bincount(self.owners, minlength=len(body.z))
+        weights = (~(body.is_head | body.is_hand | body.is_foot | body.is_blind_spot) / np.maximum(counts, 1))[
+            self.owners
+        ]
+        return random.choice(len(weights), p=weights * self.scan.is_used / (weights @ self.scan.is_used))
 
-def _moved(scan, shift):
-    return Scan(scan.vertices + shift, scan.faces)
+    def around(self, site, radius):
+        """[n] from 1 at the site to 0 at the radius, on the same limb and the same side of it."""
+        distances = np.linalg.norm(self.scan.vertices - self.scan.vertices[site], axis=1)
+        is_same = anatomy().is_arm[self.owners] == anatomy().is_arm[self.owners[site]]
+        is_same |= anatomy().z[self.owners] > 0.74
+        facing = np.clip(1 + 2 * self.normals @ self.normals[site], 0, 1)
+        return np.cos(np.pi / 2 * np.minimum(distances / radius, 1)) ** 2 * is_same * facing
+
+    def moved(self, shift):
+        return Scan(self.scan.vertices + shift, self.scan.faces)
+
+    def limb(self, random, names=("elbow", "knee")):
+        """A forearm or a shin, with what hangs on it: its vertices, and the joints at its ends."""
+        side, name = random.choice(["left", "right"]), random.choice(names)
+        model = anatomy().model
+        own = [f"{side} {each}" for each in (name, "wrist" if name == "elbow" else "ankle")]
+        return model.share_of(*own)[self.owners] > 0.5, self.joints[[model.joint(each) for each in own]]
 
 
 def _level_direction(random):
@@ -30,74 +58,102 @@ def _level_direction(random):
     return np.array([np.cos(angle), np.sin(angle), 0])
 
 
-def _limb(scan, random):
-    x, _, z = scan.vertices.T / scan.extent[2]
-    side, on_arm = x * random.choice([-1, 1]) > 0, body_profile(scan).is_arm(scan.vertices)
-    return side & (
-        on_arm & (z < random.uniform(0.58, 0.68))
-        if random.random() < 0.5
-        else ~on_arm & (z < random.uniform(0.15, 0.35))
-    )
+def dent(subject, random, sign=-1):
+    site = subject.site(random)
+    depths = sign * random.uniform(25, 40) * subject.around(site, random.uniform(55, 110))
+    return subject.moved(np.outer(depths, subject.normals[site])), subject.scan.vertices[site]
 
 
-def dent(scan, random, sign=-1):
-    centre, normal = _site(scan, random)
-    return _moved(scan, sign * random.uniform(20, 40) * normal * _falloff(scan, centre, random.uniform(45, 100)))
+def bump(subject, random):
+    return dent(subject, random, 1)
 
 
-def bump(scan, random):
-    return dent(scan, random, 1)
+def spike(subject, random):
+    site = subject.site(random)
+    shift = np.outer(np.arange(len(subject.owners)) == site, subject.normals[site]) * random.uniform(20, 80)
+    return subject.moved(shift), subject.scan.vertices[site]
 
 
-def spike(scan, random):
-    centre, normal = _site(scan, random)
-    distances = np.linalg.norm(scan.vertices - centre, axis=1)
-    return _moved(scan, np.outer(distances == distances.min(), normal) * random.uniform(20, 80))
+def hole(subject, random):
+    scan, site = subject.scan, subject.site(random)
+    gone = np.linalg.norm(scan.vertices[scan.faces].mean(axis=1) - scan.vertices[site], axis=1) < random.uniform(15, 60)
+    return Scan(scan.vertices, scan.faces[~gone]), scan.vertices[site]
 
 
-def hole(scan, random):
-    centre, _ = _site(scan, random)
-    gone = np.linalg.norm(scan.vertices[scan.faces].mean(axis=1) - centre, axis=1) < random.uniform(12, 60)
-    return Scan(scan.vertices, scan.faces[~gone])
+def rough_patch(subject, random):
+    site = subject.site(random)
+    near = subject.around(site, random.uniform(60, 150))[:, None] > 0.01
+    return subject.moved(near * random.normal(0, random.uniform(4, 8), subject.normals.shape)), subject.scan.vertices[
+        site
+    ]
 
 
-def rough_patch(scan, random):
-    near = _falloff(scan, _site(scan, random)[0], random.uniform(60, 150)) > 0.01
-    return _moved(scan, near * random.normal(0, random.uniform(4, 8), scan.vertices.shape))
+def noise(subject, random):
+    return subject.moved(random.normal(0, random.uniform(2, 5), subject.normals.shape)), None
 
 
-def noise(scan, random):
-    return _moved(scan, random.normal(0, random.uniform(2, 5), scan.vertices.shape))
+def seam(subject, random):
+    height = random.uniform(0.15, 0.8) * subject.scan.extent[2]
+    shift = np.outer(subject.scan.vertices[:, 2] > height, _level_direction(random)) * random.uniform(20, 40)
+    return subject.moved(shift), np.array([np.nan, np.nan, height])
 
 
-def seam(scan, random):
-    above = scan.vertices[:, 2] > random.uniform(0.15, 0.8) * scan.extent[2]
-    return _moved(scan, np.outer(above, _level_direction(random)) * random.uniform(20, 40))
+def twist(subject, random):
+    vertices, height = subject.scan.vertices, random.uniform(0.3, 0.75) * subject.scan.extent[2]
+    turned = Rotation.from_euler("z", random.uniform(10, 20), degrees=True).apply(vertices)
+    return subject.moved((vertices[:, 2:] > height) * (turned - vertices)), np.array([np.nan, np.nan, height])
 
 
-def twist(scan, random):
-    above = scan.vertices[:, 2:] > random.uniform(0.3, 0.75) * scan.extent[2]
-    turned = Rotation.from_euler("z", random.uniform(10, 20), degrees=True).apply(scan.vertices)
-    return Scan(np.where(above, turned, scan.vertices), scan.faces)
+def moved_arm(subject, random):
+    """The scanner's sweep meets the rest of an arm in another place, or a second scanner adds the forearm again."""
+    limb, (elbow, wrist) = subject.limb(random, ["elbow"])
+    along, place = (wrist - elbow) / np.linalg.norm(wrist - elbow), elbow + random.uniform(0.1, 0.6) * (wrist - elbow)
+    shift = np.cross(along, random.normal(size=3))
+    shift *= random.uniform(25, 60) / np.linalg.norm(shift)
+    if random.random() < 0.5:
+        return subject.moved(np.outer(limb & ((subject.scan.vertices - place) @ along > 0), shift)), place
+    scan, ghost = subject.scan, subject.moved(shift).keeping(limb)
+    faces = np.vstack([scan.faces, ghost.faces + len(scan.vertices)])
+    return Scan(np.vstack([scan.vertices, ghost.vertices]), faces), (elbow + wrist) / 2
 
 
-def collapsed_limb(scan, random):
-    limb = _limb(scan, random)
-    heights = np.vander(scan.vertices[limb, 2] / 1000, 3)
-    vertices = scan.vertices.copy()
-    vertices[limb] += random.uniform(0.5, 0.9) * (
-        heights @ np.linalg.lstsq(heights, vertices[limb])[0] - vertices[limb]
-    )
-    return Scan(vertices, scan.faces)
+def crushed_limb(subject, random):
+    """To between a third and two thirds of its thickness, over about 25 cm."""
+    limb, (start, end) = subject.limb(random)
+    along, middle = (end - start) / np.linalg.norm(end - start), start + 0.45 * (end - start)
+    offsets = subject.scan.vertices - subject.scan.vertices[
+        limb & (abs((subject.scan.vertices - middle) @ along) < 30)
+    ].mean(axis=0)
+    across = offsets - np.outer(offsets @ along, along)
+    if random.random() < 0.5:  # flattened
+        direction = np.cross(along, random.normal(size=3))
+        across = np.outer(across @ direction, direction) / (direction @ direction)
+    shares = random.uniform(0.35, 0.65) * limb * np.clip(3 - abs(offsets @ along) / 45, 0, 1)
+    return subject.moved(-shares[:, None] * across), middle
 
 
-def missing_limb(scan, random):
-    return scan.keeping(~_limb(scan, random))
+def missing_limb(subject, random):
+    limb, (start, end) = subject.limb(random)
+    return subject.scan.keeping(~limb), (start + end) / 2
 
 
-def leaning(scan, random):
-    above_hips = np.maximum(scan.vertices[:, 2] - 0.5 * scan.extent[2], 0)
-    return _moved(scan, np.outer(above_hips, _level_direction(random)) * random.uniform(0.25, 0.45))
+def leaning(subject, random):
+    above_hips = np.maximum(subject.scan.vertices[:, 2] - 0.5 * subject.scan.extent[2], 0)
+    return subject.moved(np.outer(above_hips, _level_direction(random)) * random.uniform(0.25, 0.45)), None
 
 
-FAULTS = (dent, bump, spike, hole, rough_patch, noise, seam, twist, collapsed_limb, missing_limb, leaning)
+# With a word that the study must use for it.
+FAULTS = {
+    dent: "dent",
+    bump: "bump",
+    spike: "spike",
+    hole: "hole",
+    rough_patch: "noise",
+    noise: "noise",
+    seam: "moved",
+    twist: "moved",
+    moved_arm: "moved",
+    crushed_limb: "crushed",
+    missing_limb: "missing",
+    leaning: "leans",
+}

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from benchmarks.faults import FAULTS
 from benchmarks.harness import SHARED, Row, spring
-from morphotype import GradedChart, Scan, frame_body, read_table, run
+from morphotype import GradedChart, read_table, run
 from morphotype.analyses.charts import Boxes
 
 CHARTS = (
@@ -21,15 +20,6 @@ CHARTS = (
 )
 
 
-def planted_cohort(scans, seed, each):
-    """Framed scans by id, of which `each` carry each kind of fault; and the kind by id."""
-    random = np.random.default_rng(seed)
-    cohort = {subject: frame_body(scan).apply(scan) for subject, scan in scans}
-    planted = dict(zip(random.permutation(list(cohort)).tolist(), FAULTS * each, strict=False))
-    cohort |= {subject: fault(cohort[subject], random) for subject, fault in planted.items()}
-    return cohort, {subject: fault.__name__ for subject, fault in planted.items()}
-
-
 def type_quality(labels, folder):
     """The variance that labels explain in build and in proportion, from measurements that are not ours."""
     table = pd.read_csv(folder / "measurements_zeng_mm.csv").set_index("scan").loc[labels.index]
@@ -37,44 +27,6 @@ def type_quality(labels, folder):
     build = table[["chest", "natural_waist", "gluteal_hip", "max._thigh"]].div(table["height"], axis=0)
     proportion = pd.concat([waist / hip, chest / waist, chest / hip], axis=1)
     return [float((each.groupby(labels).transform("mean").var() / each.var()).mean()) for each in (build, proportion)]
-
-
-def _unshared(scan, random):
-    order = random.permutation(len(scan.vertices))
-    return Scan(scan.vertices[order], np.argsort(order)[scan.faces])
-
-
-def _screening(study):
-    men = list(spring().items())[:154]
-    outcomes = {}
-    for seed in range(10, 14):  # other seeds than the tests use
-        scans, planted = planted_cohort(men, seed, each=3)
-        random = np.random.default_rng(seed)
-        cases = {
-            "Default, shared vertices": (scans, None),
-            "The homology paper's recipe": (scans, "homology"),
-            "Default, no shared vertices": (
-                {subject: _unshared(scan, random) for subject, scan in scans.items()},
-                None,
-            ),
-        }
-        for case, (cohort, method) in cases.items():
-            subjects = study(cohort, questions=["screen"], screen={"method": method}).subjects
-            outcomes.setdefault(case, []).append(subjects.assign(kind=subjects["id"].map(planted).fillna("sound")))
-    for case, tables in outcomes.items():
-        table = pd.concat(tables).assign(flagged=lambda t: t["status"] != "ok")
-        found, false = (table["flagged"][(table["kind"] == "sound") == state].mean() for state in (False, True))
-        missed = table.query("kind != 'sound' and not flagged")["kind"].value_counts()
-        detail = "missed: " + ", ".join(f"{count} {kind}" for kind, count in missed.items()) if len(missed) < 7 else ""
-        has_target = case.startswith("Default")
-        yield Row(
-            f"Screening: {case}",
-            f"{found:.1%} of 132 faults",
-            detail,
-            f"{false:.1%} of sound flagged",
-            "95%, 1%" * has_target,
-            not has_target or (found >= 0.95 and false <= 0.01),
-        )
 
 
 def _types(study):
@@ -144,6 +96,5 @@ def _charts():
 def rows():
     with tempfile.TemporaryDirectory() as folder:
         study = partial(run, out=folder, fresh=True)
-        yield from _screening(study)
         yield from _types(study)
     yield from _charts()

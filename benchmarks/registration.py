@@ -6,8 +6,8 @@ from scipy.spatial import KDTree
 
 from benchmarks.harness import SHARED, Row, seconds, speed_row, spring
 from morphotype import Scan, bundled_template, clean, frame_body, frame_foot, measure_body, read_scan, register
+from morphotype.geometry.foot.framing import foot_length
 from morphotype.geometry.registration.fitting import assess
-from morphotype.geometry.registration.posing import first_guess
 from tests.shapes import as_trimesh, cloud, framed, on_a_floor, shuffled, subdivided
 
 MAIN = ["stature_mm", "chest_girth_mm", "waist_girth_mm", "hip_girth_mm"]
@@ -24,7 +24,12 @@ def _feet():
         scan = read_scan(SHARED / "data/feet" / name)
         foot = frame_foot(scan).apply(scan)
         ours, fit = seconds(lambda foot=foot: register(foot, template), 2)
-        start, target = as_trimesh(Scan(first_guess(template, foot, None, None), template.scan.faces)), as_trimesh(foot)
+        start, target = (
+            as_trimesh(
+                Scan(template.scan.vertices * foot_length(foot) / foot_length(template.scan), template.scan.faces)
+            ),
+            as_trimesh(foot),
+        )
         target.fix_normals()
         peer, vertices = seconds(lambda a=start, b=target: trimesh.registration.nricp_amberg(a, b), 1)
         theirs = assess(Scan(vertices, template.scan.faces), foot, "foot", None).mean

@@ -4,9 +4,8 @@ import numpy as np
 import trimesh
 from scipy.spatial.transform import Rotation
 
+from benchmarks.simulator import in_pose
 from morphotype import Scan, frame_body
-from morphotype.geometry.relief import Smoother
-from morphotype.geometry.trunk import body_profile
 
 ONTO_AXIS = {
     "+z": (0, 0, 0),
@@ -60,14 +59,4 @@ def on_a_floor(points, seed, platform=0.0, noise=0.0):
 
 def in_t_pose(body):
     """A framed body with its arms lifted by 58°."""
-    vertices, stature = body.vertices.copy(), body.extent[2]
-    on_arm, smoother = body_profile(body).is_arm(vertices), Smoother(body.faces, len(vertices))
-    for side in (-1, 1):
-        share, joint = (
-            smoother(1.0 * (on_arm & (side * vertices[:, 0] > 0)), 25),
-            np.array([side * 0.1, 0, 0.79]) * stature,
-        )
-        vertices += share[:, None] * (
-            Rotation.from_euler("y", -side * 58, degrees=True).apply(vertices - joint) + joint - vertices
-        )
-    return Scan(vertices, body.faces)
+    return in_pose(body, {"left shoulder": (0, -58, 0), "right shoulder": (0, 58, 0)})

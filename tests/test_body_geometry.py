@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from morphotype import InputError, Scan, frame_body, measure_body, read_scan, trunk_points
-from morphotype.geometry.head import with_neutral_head, without_head
-from morphotype.geometry.trunk import body_profile
+from morphotype.geometry.body.framing import find_framed
+from morphotype.geometry.body.head import shoulder_height, with_neutral_head
+from morphotype.geometry.body.trunk import in_trunk
 from tests.shapes import ONTO_AXIS, cloud, framed, posed, shuffled, subdivided
 
 
@@ -70,7 +71,7 @@ def test_the_trunk_is_the_same_part_of_every_spring_body(spring):
     arms, belly = (abs(x) > 0.15) & (z < 0.7), (abs(x) < 0.11) & (abs(z - 0.58) < 0.06)
     for scan in list(spring.values())[::4]:
         upright = framed(scan)
-        is_trunk = body_profile(upright).is_trunk(upright.vertices)
+        is_trunk = in_trunk(upright.vertices, find_framed(upright))
         assert not is_trunk[arms & (z > 0.4)].any()
         assert is_trunk[belly].mean() > 0.98
 
@@ -78,7 +79,7 @@ def test_the_trunk_is_the_same_part_of_every_spring_body(spring):
 def test_bare_points_give_the_trunk_of_the_mesh(body):
     upright = framed(body)
     points = cloud(upright, 40_000)
-    assert len(trunk_points(points)) == pytest.approx(body_profile(upright).is_trunk(points.vertices).sum(), rel=0.02)
+    assert len(trunk_points(points)) == pytest.approx(in_trunk(points.vertices, find_framed(upright)).sum(), rel=0.02)
 
 
 def face_of(upright, reach=60):
@@ -93,10 +94,10 @@ def test_no_face_is_left_in_pictures_or_exports_and_the_neck_stays(spring, facin
     for scan in list(spring.values())[::8]:
         upright, turn = framed(scan), np.array([facing, facing, 1])
         turned, face = Scan(upright.vertices * turn, upright.faces), face_of(upright)
-        profile = body_profile(turned)
-        assert without_head(turned, profile).bounds[1, 2] < upright.vertices[face, 2].min()
+        found = find_framed(turned)
+        assert shoulder_height(found) < upright.vertices[face, 2].min()
 
-        blank = Scan(with_neutral_head(turned, profile).vertices * turn, upright.faces)
+        blank = Scan(with_neutral_head(turned, found).vertices * turn, upright.faces)
         below_neck = upright.vertices[:, 2] < 0.78 * upright.extent[2]
         np.testing.assert_array_equal(blank.vertices[below_neck], upright.vertices[below_neck])
         assert np.linalg.norm(blank.vertices - upright.vertices, axis=1)[face].min() > 0

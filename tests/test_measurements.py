@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import trimesh
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from morphotype import NothingUsableError, Scan, frame_foot, measure_body, measure_foot, read_scan, read_table, run
-from morphotype.geometry.measure.tape import Slicer, UnmeasurableError
+from morphotype.geometry.tape import Slicer, UnmeasurableError
 from tests.shapes import ONTO_AXIS, as_trimesh, cloud, framed, posed, shuffled, subdivided
 
 MAIN = ["stature_mm", "chest_girth_mm", "waist_girth_mm", "hip_girth_mm"]
@@ -24,7 +25,7 @@ def doll(arm_at, leg_at):
             (170, 830),
             (170, 930),
             (120, 1030),
-            (120, 1070),
+            (120, 1080),
             (150, 1110),
             (150, 1390),
             (55, 1410),
@@ -36,6 +37,7 @@ def doll(arm_at, leg_at):
     leg = [(35, 0), (35, 200), (60, 290), (60, 360), (55, 430), (55, 520), (80, 700), (80, 800)]
     arm = [(40, 640), (40, 760), (25, 790), (25, 830), (45, 1000), (45, 1380)]
     parts = [trunk, *(tube(rings, side * x) for side in (-1, 1) for rings, x in ((leg, leg_at), (arm, arm_at)))]
+    parts += [trimesh.creation.box([70, 170, 40]).apply_translation([side * leg_at, -110, 20]) for side in (-1, 1)]
     return Scan(*trimesh.util.append_faces([part.vertices for part in parts], [part.faces for part in parts]))
 
 
@@ -45,16 +47,33 @@ def values_of(scan):
 
 @pytest.mark.parametrize(("arm_at", "leg_at"), [(230, 88), (194, 78)], ids=["apart", "touching"])
 def test_a_doll_of_known_girths(arm_at, leg_at):
-    values = measure_body(doll(arm_at, leg_at)).values
+    sheet = measure_body(doll(arm_at, leg_at))
+    values = sheet.values
     radii = {"chest": 150, "waist": 120, "thigh": 80, "knee": 55, "calf": 60, "ankle": 35}
     for name, radius in (radii | ({"hip": 170} if arm_at > 200 else {})).items():
-        assert values[f"{name}_girth_mm"] == pytest.approx(2 * np.pi * radius, abs=3), name
+        level = abs(np.linalg.eigh(np.cov(sheet.paths[f"{name}_girth_mm"].T))[1][2, 0])  # tapes turn with the limbs
+        assert level > np.cos(np.radians(10))
+        assert values[f"{name}_girth_mm"] == pytest.approx(np.pi * radius * (1 + 1 / level), abs=3), name
     assert values["waist_girth_mm"] < values["underbust_girth_mm"] <= values["chest_girth_mm"]
     assert values["stature_mm"] == 1700
     assert values["crotch_height_mm"] == pytest.approx(800, abs=5)
     if arm_at > 200:
         assert values["neck_girth_mm"] == pytest.approx(2 * np.pi * 55, rel=0.03)  # the tape slopes
         assert values["volume_l"] == pytest.approx(as_trimesh(doll(arm_at, leg_at)).volume / 1e6)
+
+
+def test_tapes_and_volume_agree_with_trimesh(spring):
+    for scan in list(spring.values())[::40]:
+        upright = framed(scan)
+        sheet, mesh = measure_body(upright), as_trimesh(upright)
+        assert sheet.values["volume_l"] == pytest.approx(abs(mesh.volume) / 1e6, rel=0.005)
+        for name in ("waist", "high_hip", "hip", "knee", "calf", "ankle", "wrist", "neck"):
+            path = sheet.paths[f"{name}_girth_mm"]
+            axes = np.linalg.eigh(np.cov(path.T))[1]
+            loops = mesh.section(axes[:, 0], path.mean(axis=0)).discrete
+            own = min(loops, key=lambda loop: np.linalg.norm(loop.mean(axis=0) - path.mean(axis=0)))
+            value = sheet.sides.get(f"right_{name}_girth_mm", sheet.values[f"{name}_girth_mm"])
+            assert value == pytest.approx(ConvexHull(own @ axes[:, 1:]).area, abs=4), name  # ISO 20685's least limit
 
 
 def test_a_tape_spans_hollows_closes_at_vertices_and_bridges_only_small_gaps():
@@ -91,7 +110,7 @@ def test_a_hole_blanks_only_what_needs_that_place(body):
     upright = framed(body)
     x, y, z = upright.vertices.T / upright.extent[2]
     sheet = measure_body(upright.keeping((abs(z - 0.615) > 0.04) | (y < 0) | (abs(x) > 0.07)))
-    assert {"waist_girth_mm", "waist_height_mm", "volume_l"} <= set(sheet.reasons)
+    assert {"waist_girth_mm", "volume_l"} <= set(sheet.reasons)
     assert np.isnan(sheet.values["waist_girth_mm"])
     assert sheet.values["chest_girth_mm"] == pytest.approx(measure_body(upright).values["chest_girth_mm"], abs=1)
 

@@ -95,7 +95,7 @@ def test_the_template_lies_on_real_bodies(shared, spring, pose):
         assert main_values(framed(Scan(fit.vertices, template.scan.faces)))[1:] == pytest.approx(
             main_values(body)[1:], abs=5
         )
-        assert ("shoulder_width_mm" in measure_body(body).reasons) == (pose is in_t_pose)
+        assert not measure_body(body).reasons
 
 
 def test_a_hole_is_filled_and_vertices_find_their_place(body):

@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.quality import planted_cohort, type_quality
+from benchmarks.quality import type_quality
+from benchmarks.rescans import with_faults
 from morphotype import barcode, load, read_scan, run
+from tests.shapes import framed
 from tests.test_study import command
 
 
@@ -36,7 +38,7 @@ def test_spring_folder_gives_the_papers_classes_and_their_places(shared, tmp_pat
 
 
 def test_planted_faults_and_wrong_postures_among_real_men(shared, spring, tmp_path):
-    scans, planted = planted_cohort(list(spring.items())[:100], seed=0, each=2)
+    scans, planted = with_faults({subject: framed(spring[subject]) for subject in list(spring)[:100]}, seed=0, each=2)
     scans |= {name: read_scan(shared(f"data/scape/{name}.obj")) for name in ("mesh050", "mesh069")}
     subjects = run(scans, tmp_path, questions=["screen"]).subjects.set_index("id")
     is_faulty = subjects["status"] == "faulty"

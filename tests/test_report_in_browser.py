@@ -61,7 +61,7 @@ def test_the_viewer_does_what_its_controls_say(opened, bodies):
     page.select_option("#overlay", index=2)
     assert traces(page, "scene") == ["mesh3d", "mesh3d"]
     page.check("#tapes")
-    assert traces(page, "scene").count("scatter3d") == 16
+    assert traces(page, "scene").count("scatter3d") == 30
     page.check("#distances")
     assert page.evaluate("byId('scene').data[0].intensity.length == byId('scene').data[0].x.length")
     page.select_option("#shown", label="Mean shape")

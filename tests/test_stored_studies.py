@@ -66,7 +66,19 @@ def test_it_opens_whole(folder):
 @FOLDERS
 def test_it_places_new_people_as_it_did(folder):
     new = sorted(folder.glob("new/*")) or dict(list(light_bodies().items())[-2:])
-    assert_same(load(folder).assign(new), folder / "placed.csv")
+    study = load(folder)
+    placed, before = study.assign(new), read_table(folder / "placed.csv")
+    if study.kind != "scans" or not folder.name.startswith("version1"):
+        assert_same(placed, folder / "placed.csv")
+        return
+    # Scans are measured and fitted as they are today, so only what lay near a border may change.
+    assert placed["assignment_notes"].str.contains("fitted and measured otherwise").all()
+    for name in before.columns.intersection(["id", "status", "unit", "side", "morphotype", "size_cluster"]):
+        assert list(placed[name]) == list(before[name]), name
+    for name in before.columns.intersection(["stature_mm", "hip_girth_mm", "foot_length_mm", "ball_girth_mm"]):
+        np.testing.assert_allclose(placed[name], before[name], atol=9, err_msg=name)
+    mixtures = before.filter(regex=r"archetype_\d")
+    np.testing.assert_allclose(placed[mixtures.columns], mixtures, atol=0.15)
 
 
 def test_a_format_1_study_is_refitted_with_its_own_settings_columns_and_chart(tmp_path):

@@ -15,7 +15,7 @@ from morphotype.demo import FAULTS
 from morphotype.features.correspondence import commonest_mesh
 from morphotype.io.meshes.files import write_ply
 from morphotype.questions.settings import Settings
-from morphotype.records.descriptors import Evidence
+from morphotype.records.evidence import Signs
 from morphotype.records.stage import silent
 from tests.shapes import cloud, framed, posed, shuffled, subdivided
 
@@ -139,8 +139,8 @@ def test_scans_correspond_by_their_faces_and_loose_triangles_are_no_holes(men, t
     }
     cohort = open_cohort(scans, Settings(), tmp_path, silent)[0]
     assert commonest_mesh(cohort, list(scans))[1] == ["plain", "inside out", "welded"]
-    loose, welded = cohort.records(["loose", "welded"], Evidence()).values()
-    np.testing.assert_allclose(loose["hole"], welded["hole"], atol=0.01)
+    loose, welded = cohort.records(["loose", "welded"], Signs()).values()
+    assert loose["hole"].score == welded["hole"].score == 0
 
 
 def test_only_new_scans_are_read(scans, out, adults, tmp_path):

@@ -13,7 +13,7 @@ from tests.test_study import command
 @pytest.fixture(scope="module")
 def cohort(men):
     first = next(iter(men))
-    return men | {first: faults.spike(framed(men[first]), np.random.default_rng(3))}, first
+    return men | {first: faults.spike(faults.Subject.of(framed(men[first])), np.random.default_rng(3))[0]}, first
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def test_scans_get_their_own_results_back_and_new_ones_are_checked(study, cohort
     new = framed(adults[0]["synthetic-240"])
     scans = own | {
         "new": posed(new, "+y", 30, 0.001),
-        "holed": faults.hole(new, np.random.default_rng(1)),
+        "holed": faults.hole(faults.Subject.of(new), np.random.default_rng(1))[0],
         "raw": shuffled(new),
     }
     placed = load(study.folder).assign(scans).set_index("id")
@@ -65,7 +65,7 @@ def test_scans_get_their_own_results_back_and_new_ones_are_checked(study, cohort
 
 def test_types_are_named_ordered_and_have_mean_meshes(study):
     types = study.tables["morphotypes"]
-    assert (types["waist_girth_mm"] / types["stature_mm"]).is_monotonic_increasing
+    assert (types.filter(regex="^(chest|waist|hip)_girth").sum(axis=1) / types["stature_mm"]).is_monotonic_increasing
     assert types["description"].str.contains(r"cm at equal stature").all()
     assert len(read_scan(study.folder / "models/type-T1-mean.ply").vertices) == 12461
 
@@ -149,7 +149,7 @@ def test_the_archetypoid_papers_comparisons(shared, feet):
     cases = against_kmeans_and_pca(next(shared("data/ansur2").glob("*FEMALE*"))).set_index("method")
     extremeness = (cases - 50).abs().max(axis=1)
     assert extremeness["archetypoid"].min() > extremeness["k-means centre"].max()
-    assert landmarks_against_measurements(feet).shape == (6, 7)
+    assert landmarks_against_measurements(feet).shape == (6, 9)
 
 
 def test_landmarks_as_dense_as_a_scan_are_neither_drawn_nor_exported(men, tmp_path):

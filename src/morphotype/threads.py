@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ContextDecorator, ExitStack, contextmanager
+from functools import cached_property
+from threading import Lock
 from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -29,3 +31,29 @@ def own_threads() -> Iterator[None]:
     """
     with threadpool_limits(1), warnings.catch_warnings():
         yield
+
+
+class _OneThread(ContextDecorator):
+    """Keep BLAS to one thread while any caller is inside: on one scan's small matrices, more only wait for each other."""
+
+    def __init__(self) -> None:
+        self._lock, self._callers, self._stack = Lock(), 0, ExitStack()
+
+    @cached_property
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._stack.enter_context(self._libraries.limit(limits=1, user_api="blas"))
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._stack.close()
+
+
+one_thread = _OneThread()

@@ -3,7 +3,6 @@
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
@@ -146,29 +145,3 @@ class ResidualScreen(_PeakScreen):
 def _against_own_level(deviations: np.ndarray) -> np.ndarray:
     """An unusual person is hard to explain everywhere, and a fault in one place."""
     return deviations / np.maximum(np.quantile(deviations[:, ::5], 0.75, axis=1, keepdims=True), 0.5)
-
-
-class ExcessScreen(_PeakScreen):
-    """For maps [n, tubes, bands, sectors] that only roughly line up, and in which only a high value is a sign.
-
-    A value is divided by what nearly everyone stays under in that cell and those around it.
-
-    Parameters
-    ----------
-    floor : is added to that, so that a trace of something that nobody else has is no fault.
-    fence_spreads : how far out the fence is, in spreads of the subjects' peaks.
-    """
-
-    least_fence = 1.6
-
-    def __init__(self, floor: float, fence_spreads: float = 4.5) -> None:
-        self.fence_spreads = fence_spreads
-        self.floor = floor
-
-    def _learn(self, maps: np.ndarray) -> np.ndarray:
-        around = maximum_filter(maps.astype(np.float32), (1, 1, 3, 3), mode=("nearest", "nearest", "nearest", "wrap"))
-        self.usual_ = np.quantile(around, 0.8, axis=0) + self.floor
-        return self._deviations(maps)
-
-    def _deviations(self, maps: np.ndarray) -> np.ndarray:
-        return maps / self.usual_

@@ -38,6 +38,7 @@ class Cohort:
     problems : by id, why a subject cannot be read.
     template : the user's own.
     corrections : by measurement, the slope and intercept that take scan values to tape values.
+    stand_ins : by measurement, another that takes its place.
     known_groups, known_sexes : by id, for new people, whose study says what groups there are.
     """
 
@@ -55,6 +56,7 @@ class Cohort:
     coordinates: Mapping[str, np.ndarray] = field(default_factory=dict)
     template: Registered | None = None
     corrections: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
     known_groups: pd.Series | None = None
     known_sexes: pd.Series | None = None
 
@@ -142,6 +144,7 @@ class Cohort:
             return self.tape_values.loc[ids]
         values = [sheet.values for sheet in self.records(ids, Tapes()).values()] if self.measurement_names else None
         table = pd.DataFrame(values, index=ids, columns=self.measurement_names, dtype=float)
+        table = table.assign(**{name: table[other] for name, other in self.stand_ins.items() if name in table})
         for name, (slope, intercept) in self.corrections.items():
             table[name] = slope * table[name] + intercept
         if not as_shape and ids:

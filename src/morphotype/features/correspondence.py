@@ -7,9 +7,12 @@ import numpy as np
 
 from morphotype.cohort.cohort import Cohort
 from morphotype.elements import element
+from morphotype.geometry.registration.template import Template
+from morphotype.geometry.scan import Scan
+from morphotype.geometry.surface import outward_surface
 from morphotype.parts import Foot
 from morphotype.reasons import Reason, because
-from morphotype.records.descriptors import Descriptors, Faces, Vertices
+from morphotype.records.descriptors import Descriptors, Faces, Neutral, Vertices
 from morphotype.records.registered import Registered, template_of
 
 CHILD_STATURE_MM = 1450  # a group whose median is under this is one of children
@@ -49,6 +52,25 @@ class Correspondence:
         if self.template:
             return template_of(self.template, data.part.name).scan.triangles.astype(np.int32)
         return data.records([member], Faces()).get(member)
+
+    def mesh_of(self, data: Cohort, ids: list[str]) -> Template | None:
+        """The template, or else the shared mesh as the first of these subjects has it."""
+        if self.template:
+            return template_of(self.template, data.part.name)
+        for subject in (subject for subject, mesh in shared_meshes(data, ids).items() if mesh == self.mesh):
+            scan = Scan(data.records([subject], Vertices())[subject], self.faces(data, subject))
+            return Template(
+                scan if scan.faces is None else outward_surface(scan, welding=False).scan,
+                data.part.name,
+                np.empty(0, int),
+            )
+        return None
+
+
+def neutral_points(data: Cohort, ids: list[str]) -> tuple[dict[str, np.ndarray], dict[str, Reason]]:
+    """As `Correspondence.points`, on the body model in the standard stance."""
+    found = {subject: points for subject, points in data.records(ids, Neutral()).items() if points is not None}
+    return found, {subject: because("too_hidden") for subject in ids if subject not in found}
 
 
 def can_register(cohort: Cohort) -> bool:

@@ -32,11 +32,13 @@ class CurrentsSpace(Space):
 
     bandwidth: float | None = None
     is_exact: bool = False
+    keeps_pose: bool = True
 
     @classmethod
     def chosen(cls, cohort: Cohort, choice: SpaceChoice, with_size: bool) -> Self:
         bandwidth = choice.bandwidth or cohort.settings.currents.bandwidth
-        return cls(with_size=with_size, bandwidth=bandwidth, is_exact=choice.method == "currents")
+        is_exact, keeps_pose = choice.method == "currents", choice.keeps_pose or not cohort.part.has_joints
+        return cls(with_size=with_size, bandwidth=bandwidth, is_exact=is_exact, keeps_pose=keeps_pose)
 
     def settled(self, data: Cohort, ids: list[str]) -> Self:
         bandwidth = self.bandwidth or self._rule(data, ids)
@@ -44,7 +46,7 @@ class CurrentsSpace(Space):
 
     def _rule(self, data: Cohort, ids: list[str]) -> float:
         usual, overviews, variances, counts = data.part.usual_size, data.overviews(ids), [], []
-        for subject, spread in data.records(ids, Spread()).items():
+        for subject, spread in data.records(ids, Spread(self.keeps_pose)).items():
             if spread:
                 scale = 1 if self.with_size else usual / overviews[subject].size
                 variances.append((spread.by_count if self.is_exact else spread.by_area) * scale**2)
@@ -53,18 +55,27 @@ class CurrentsSpace(Space):
         return float(rule if self.is_exact else 2 ** (round(_LADDER_STEPS * np.log2(rule)) / _LADDER_STEPS))
 
     def gather(self, data: Cohort, ids: list[str]) -> Gathered:
-        meshes = [subject for subject, spread in data.records(ids, Spread()).items() if spread]
-        fields = data.records(meshes, CurrentField(self.width_mm, self.with_size))
-        return fields, {subject: because("no_current") for subject in ids if subject not in fields}
+        meshes = [subject for subject, spread in data.records(ids, Spread(self.keeps_pose)).items() if spread]
+        fields = data.records(meshes, CurrentField(self.width_mm, self.with_size, self.keeps_pose))
+        return fields, {
+            subject: because("no_current" if self.keeps_pose else "too_hidden")
+            for subject in ids
+            if subject not in fields
+        }
 
     @property
     def words(self) -> str:
         size = "with" if self.with_size else "without"
-        return f"currents with a Gaussian kernel (λ = {self.bandwidth:,.1f}), {size} size [2]"
+        stance = "" if self.keeps_pose else ", of bodies in the standard stance"
+        return f"currents with a Gaussian kernel (λ = {self.bandwidth:,.1f}){stance}, {size} size [2]"
 
     @property
     def records(self) -> Descriptors:
-        return (Spread(), CurrentField(self.bandwidth, self.with_size)) if self.bandwidth else (Spread(),)
+        return (
+            (Spread(self.keeps_pose), CurrentField(self.bandwidth, self.with_size, self.keeps_pose))
+            if self.bandwidth
+            else (Spread(self.keeps_pose),)
+        )
 
     @property
     def width_mm(self) -> float:

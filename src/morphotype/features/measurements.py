@@ -66,10 +66,9 @@ class MeasurementSpace(Space):
 
 def _usual_terms(cohort: Cohort, with_size: bool) -> list[Any]:
     """Our measurements, over stature or foot length unless size counts; or else the input's own columns of numbers."""
-    is_foot = cohort.part is Foot
-    lengths = [name for name in cohort.measurement_names if name.endswith("_mm")]
-    names = [name for name in lengths if (name in Foot.measurement_names) == is_foot]
-    reference = (Foot if is_foot else Body).reference
+    part = Foot if cohort.part is Foot else Body
+    reference = part.reference
+    names = [name for name in cohort.measurement_names if name.endswith("_mm") and name in part.main_measurements]
     if cohort.part is Body and not with_size and {reference, *_BUILD[:3]} <= set(names):
         return [*((name, reference) for name in _BUILD if name in names), *_PROPORTIONS]
     if reference in names and len(names) > 1 and not with_size:

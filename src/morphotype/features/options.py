@@ -31,6 +31,11 @@ class SpaceChoice(Section):
         return next(iter((self._demands or self._suggestions).values()), None)
 
     @property
+    def keeps_pose(self) -> bool:
+        """The papers take scans as they are."""
+        return self.method in _PAPERS_SPACES
+
+    @property
     def _demands(self) -> dict[str, str]:
         """By setting, the only space in which it means anything."""
         spaces = {"space": self.space or ""} | _SPACE_OF_OPTION

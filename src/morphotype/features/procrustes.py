@@ -7,12 +7,14 @@ import numpy as np
 
 from morphotype.cohort.cohort import Cohort
 from morphotype.elements import element, register
-from morphotype.features.correspondence import Correspondence
+from morphotype.features.correspondence import Correspondence, neutral_points
+from morphotype.features.options import SpaceChoice
 from morphotype.features.space import Gathered, Space
-from morphotype.geometry.foot import CROP_HEIGHT
+from morphotype.geometry.body.anatomy import anatomy
+from morphotype.geometry.foot.fitting import CROP_HEIGHT
 from morphotype.geometry.scan import Scan
 from morphotype.parts import Foot
-from morphotype.records.descriptors import Descriptors
+from morphotype.records.descriptors import Descriptors, Neutral
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
 
@@ -22,7 +24,8 @@ register("tangent space", TangentCoordinates, [], ["mean_shape"])
 @element("procrustes space")
 @dataclass(frozen=True, kw_only=True)
 class ProcrustesSpace(Space):
-    """`counted` [v] marks the vertices that take part."""
+    """`counted` [v] marks the vertices that take part. Unless it `keeps_pose`, the points are those of the body model
+    in the standard stance, and need no `correspondence`."""
 
     name = "procrustes"
     kinds = ("scans", "outlines", "landmarks")
@@ -30,8 +33,15 @@ class ProcrustesSpace(Space):
 
     correspondence: Correspondence = Correspondence("")  # noqa: RUF009
     counted: np.ndarray | None = None
+    keeps_pose: bool = True
+
+    @classmethod
+    def chosen(cls, cohort: Cohort, choice: SpaceChoice, with_size: bool) -> Self:
+        return cls(with_size=with_size, keeps_pose=choice.keeps_pose or not (cohort.scans and cohort.part.has_joints))
 
     def settled(self, data: Cohort, ids: list[str]) -> Self:
+        if not self.keeps_pose:
+            return replace(self, estimator=TangentCoordinates(), counted=anatomy().is_shape)
         correspondence, counted = Correspondence.among(data), None
         if data.scans and (points := correspondence.points(data, ids)[0]):
             first = next(iter(points))
@@ -43,7 +53,10 @@ class ProcrustesSpace(Space):
         return replace(self, estimator=TangentCoordinates(), correspondence=correspondence, counted=counted)
 
     def gather(self, data: Cohort, ids: list[str]) -> Gathered:
-        return self.correspondence.points(data, ids)
+        return self.correspondence.points(data, ids) if self.keeps_pose else neutral_points(data, ids)
+
+    def faces(self, data: Cohort, member: str) -> np.ndarray | None:
+        return self.correspondence.faces(data, member) if self.keeps_pose else anatomy().model.faces
 
     def features(self, items: list[Any], fit: bool) -> np.ndarray:
         coordinates = np.array(items if self.counted is None else [points[self.counted] for points in items])
@@ -55,9 +68,10 @@ class ProcrustesSpace(Space):
     @property
     def words(self) -> str:
         template = " of a non-rigidly fitted template" if self.correspondence.template else ""
+        template = template if self.keeps_pose else " of bodies in the standard stance, without head and hands,"
         size = ", and log centroid size" if self.with_size else ""
         return f"partial tangent coordinates{template} at the full Procrustes mean, without reflections{size} [3]"
 
     @property
     def records(self) -> Descriptors:
-        return self.correspondence.records
+        return self.correspondence.records if self.keeps_pose else (Neutral(),)

@@ -7,15 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
+from scipy.spatial import ConvexHull, KDTree
 
 from morphotype.geometry.sampling import even_points, occupied_cells
 from morphotype.geometry.scan import Scan
+from morphotype.geometry.sections import plane_axes
+from morphotype.threads import one_thread
 
 _CELLS = 64
+_LAYER = 0.3  # of a cell
 _MOST_PLANES = 4
 _LEAST_PLANE = 0.1  # of the surface
-_LEAST_OVERHANG = 0.4  # a floor reaches out from under the subject, and a sole does not
+_FEWEST_POINTS = 100
+_PLANES_TRIED = 3  # the underside of a platform is as large as its top
+_LEAST_OVERHANG = 0.25  # a floor reaches out from under the subject, and a sole does not
 _LARGEST_FRAGMENT = 0.04  # of the largest piece
 
 
@@ -29,30 +34,53 @@ class Plane:
 
 @dataclass(frozen=True)
 class Cleaned:
-    """`planes` were removed, and may be what the subject stands on. `done` says what was removed, or is ""."""
+    """`planes` were removed, and may be what the subject stands on. So many points lay `on_planes`, or were `loose`."""
 
     scan: Scan
     planes: list[Plane]
-    done: str
+    on_planes: int = 0
+    loose: int = 0
+
+    @property
+    def done(self) -> str:
+        """What was removed, or ""."""
+        counts = {"floor or platform": self.on_planes, "loose fragments": self.loose}
+        return "; ".join(f"{what}, {count} points" for what, count in counts.items() if count)
+
+    def above(self, plane: Plane, thickness: float) -> "Cleaned":
+        """Without a plane, all that lies under it, and what that leaves loose; unless next to nothing would be left."""
+        above = _only(self.scan, self.scan.vertices @ plane.normal > plane.level + thickness)
+        if len(above.points) < _FEWEST_POINTS:
+            return self
+        kept = _without_fragments(above)
+        on_plane, loose = len(self.scan.points) - len(above.points), len(above.points) - len(kept.points)
+        return Cleaned(kept, [*self.planes, plane], self.on_planes + on_plane, self.loose + loose)
 
 
+@one_thread
 def clean(scan: Scan) -> Cleaned:
     """Pass the result's `scan` and `planes` to `frame_body` or `frame_foot`. A scan that needs nothing is returned as it is."""
-    planes: list[Plane] = []
     if scan.vertices.shape[1] == 2 or not 1e-30 < scan.extent.max() < 1e30:
-        return Cleaned(scan, planes, "")
+        return Cleaned(scan, [])
     kept = _without_fragments(scan)
-    on_planes = 0
-    while len(planes) < _MOST_PLANES and (found := _find_plane(kept)):
-        plane, thickness = found
-        above = _only(kept, kept.vertices @ plane.normal > plane.level + thickness)
-        if len(above.points) < 100:
+    cleaned = Cleaned(kept, [], 0, len(scan.points) - len(kept.points))
+    for _ in range(_MOST_PLANES):
+        if not (found := _find_plane(cleaned.scan)):
             break
-        planes.append(plane)
-        on_planes += len(kept.points) - len(above.points)
-        kept = _without_fragments(above)
-    counts = {"floor or platform": on_planes, "loose fragments": len(scan.points) - len(kept.points) - on_planes}
-    return Cleaned(kept, planes, "; ".join(f"{what}, {count} points" for what, count in counts.items() if count))
+        cleaned = cleaned.above(*found)
+    return cleaned
+
+
+def plane_through(points: np.ndarray, side: np.ndarray, layer: float) -> tuple[Plane, float]:
+    """The plane of points [k, 3] that lie in about such a `layer`, facing one `side`; and the thickness of its noise."""
+    close, thickness = points, layer
+    for _ in range(3):
+        middle, normal = _fit(close)
+        distances = abs((points - middle) @ normal)
+        thickness = min(3 * layer, 6 * float(np.median(distances)) + 0.07 * layer)
+        close = points[distances < thickness] if (distances < thickness).sum() >= 3 else close
+    normal *= np.sign(normal @ side)
+    return Plane(normal, float(middle @ normal)), thickness
 
 
 def _only(scan: Scan, wanted: np.ndarray) -> Scan:
@@ -81,43 +109,61 @@ def _find_plane(scan: Scan) -> tuple[Plane, float] | None:
     """A large plane with the subject on one side of it, and the thickness of its noise."""
     cell = scan.extent.max() / _CELLS
     points = even_points(scan, cell) if cell > 0 else scan.vertices[:1]
-    if len(points) < 100:
+    if len(points) < _FEWEST_POINTS:
         return None
     seeds = points[:: len(points) // 80 + 1]
     patches = points[KDTree(points, balanced_tree=False).query(seeds, 16)[1]]
     middles = patches.mean(axis=1)
     offsets = patches - middles[:, None]
     normals = np.linalg.eigh(offsets.swapaxes(1, 2) @ offsets)[1][:, :, 0]
-    near = abs(points[::2] @ normals.T - np.einsum("ij,ij->i", middles, normals)) < 0.3 * cell
-    best = near.sum(axis=0).argmax()
-    if near[:, best].mean() < 0.7 * _LEAST_PLANE:
-        return None
+    near = abs(points[::2] @ normals.T - np.einsum("ij,ij->i", middles, normals)) < _LAYER * cell
+    for _ in range(_PLANES_TRIED):
+        best = near.sum(axis=0).argmax()
+        if near[:, best].mean() < 0.7 * _LEAST_PLANE:
+            break
+        if found := _as_floor(scan, points, middles[best], normals[best], cell):
+            return found
+        near = near & ~near[:, best, None]
+    return None
 
-    normal, middle = normals[best], middles[best]
+
+def _as_floor(
+    scan: Scan, points: np.ndarray, middle: np.ndarray, normal: np.ndarray, cell: float
+) -> tuple[Plane, float] | None:
+    """If the plane near this one reaches out from under the subject. The scan's even `points` are a `cell` apart."""
     for _ in range(4):
-        on_plane = abs((points - middle) @ normal) < 0.3 * cell
+        on_plane = abs((points - middle) @ normal) < _LAYER * cell
         middle, normal = _fit(points[on_plane])
     heights = (points - middle) @ normal
     if on_plane.mean() < _LEAST_PLANE or on_plane.mean() > 0.995:
         return None
     if (heights[~on_plane] ** 3).sum() < 0:  # a platform has its rim under it, but the subject reaches farther
         normal, heights = -normal, -heights
-    flat = points - np.outer(heights, normal)
-    is_above = heights > 0.3 * cell
+    is_above = heights > _LAYER * cell
     if is_above.sum() < 30 or heights.min() < -0.3 * heights.max():
         return None
-    # In a low layer only: a body's arms reach out over much of its floor.
-    shadow = KDTree(flat[is_above & (heights <= max(0.3 * heights.max(), heights[is_above].min()))])
-    if (shadow.query(flat[on_plane])[0] > 2 * cell).mean() < _LEAST_OVERHANG:
-        return None
 
-    raw, band = scan.points[:: len(scan.points) // 100_000 + 1], 0.3 * cell
-    for _ in range(4):
-        if len(close := raw[abs((raw - middle) @ normal) < band]) >= 3:
-            middle, fitted = _fit(close)
-            normal = fitted * np.sign(fitted @ normal)
-            band = min(cell, 6 * float(np.median(abs((close - middle) @ normal))) + 0.02 * cell)
-    return Plane(normal, float(middle @ normal)), band
+    axes = plane_axes(normal)[:2].T
+    shadow = ConvexHull((points[is_above] - middle) @ axes, qhull_options="QJ").equations
+
+    def outside(some: np.ndarray) -> np.ndarray:
+        return some[((some - middle) @ axes @ shadow[:, :2].T + shadow[:, 2]).max(axis=1) > cell]
+
+    if len(outside(points[on_plane])) < _LEAST_OVERHANG * on_plane.sum():
+        return None
+    raw = scan.points[:: len(scan.points) // 50_000 + 1]
+    raw = outside(raw[abs((raw - middle) @ normal) < cell])
+    top = _top_layer(raw, normal, 0.02 * cell) if len(raw) >= 3 else raw
+    return plane_through(top if len(top) >= 3 else points[on_plane], normal, _LAYER * cell)
+
+
+def _top_layer(points: np.ndarray, normal: np.ndarray, least: float) -> np.ndarray:
+    """Of a thin plate's two faces the upper, and of a noisy floor all."""
+    heights = points @ normal
+    ordered, count = np.sort(heights), max(len(heights) // 4, 1)
+    widths = ordered[count:] - ordered[:-count] + least
+    start = np.flatnonzero(widths < 1.5 * widths.min()).max()
+    return points[abs(heights - ordered[start + count // 2]) < 6 * widths.min()]
 
 
 def _fit(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,40 +1,55 @@
-"""The relief of a surface: how far it stands out from its own smoothed self, at several scales."""
+"""Values on a mesh, averaged over its neighbouring vertices: so never across the gap between an arm and the trunk."""
 
 from itertools import pairwise
 
 import numpy as np
 
 from morphotype.compiled import kernel
-from morphotype.geometry.surface import centres_and_normals
 
 
 class Smoother:
-    """Averages values over a mesh's neighbouring vertices, so never across the gap between an arm and the trunk."""
-
     def __init__(self, faces: np.ndarray, n_vertices: int) -> None:
         self.faces = faces
         self.starts, self.neighbours = _adjacency(faces, n_vertices)
 
     def __call__(self, values: np.ndarray, rounds: int) -> np.ndarray:
-        """`values` is [v] or [v, 3]. The reach grows as the root of `rounds`."""
-        columns = np.array(values, dtype=np.float32, order="C").reshape(len(values), -1)
-        return _smooth(columns, self.starts, self.neighbours, rounds).reshape(values.shape)
+        """`values` is [v] or [v, up to 4]. The reach is about 0.65 of an edge times the root of `rounds`."""
+        columns = np.zeros((len(values), 4), np.float32)
+        width = values.size // len(values)
+        columns[:, :width] = values.reshape(len(values), -1)
+        return self.blur(columns, rounds)[:, :width].reshape(values.shape)
+
+    def blur(self, columns: np.ndarray, rounds: int) -> np.ndarray:
+        """For exactly four columns of float32, which take no longer than one."""
+        return _smooth(columns.copy(), self.starts, self.neighbours, rounds)
 
     def normals(self, vertices: np.ndarray, rounds: int = 0) -> np.ndarray:
         """Unit normals [v, 3], by the faces' winding."""
-        sums = _sum_to_vertices(centres_and_normals(vertices, self.faces)[1], self.faces, len(vertices))
-        sums = self(sums, rounds) if rounds else sums
-        return sums / (np.sqrt(np.einsum("ij,ij->i", sums, sums))[:, None] + 1e-30)
+        sums = _sum_of_normals(np.ascontiguousarray(vertices, np.float32), self.faces)
+        return _unit(self.blur(sums, rounds) if rounds else sums)
 
 
 @kernel
-def _sum_to_vertices(values: np.ndarray, faces: np.ndarray, n_vertices: int) -> np.ndarray:
-    sums = np.zeros((n_vertices, 3))
+def _sum_of_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    sums = np.zeros((len(vertices), 4), np.float32)
     for face in range(len(faces)):
-        for corner in range(3):
-            for axis in range(3):
-                sums[faces[face, corner], axis] += values[face, axis]
+        a, b, c = np.uint64(faces[face, 0]), np.uint64(faces[face, 1]), np.uint64(faces[face, 2])
+        ux, uy, uz = vertices[b, 0] - vertices[a, 0], vertices[b, 1] - vertices[a, 1], vertices[b, 2] - vertices[a, 2]
+        vx, vy, vz = vertices[c, 0] - vertices[a, 0], vertices[c, 1] - vertices[a, 1], vertices[c, 2] - vertices[a, 2]
+        for corner in (a, b, c):
+            sums[corner, 0] += uy * vz - uz * vy
+            sums[corner, 1] += uz * vx - ux * vz
+            sums[corner, 2] += ux * vy - uy * vx
     return sums
+
+
+@kernel
+def _unit(sums: np.ndarray) -> np.ndarray:
+    vectors = np.empty((len(sums), 3), np.float32)
+    for i in range(len(sums)):
+        per = np.float32(1) / (np.sqrt(sums[i, 0] ** 2 + sums[i, 1] ** 2 + sums[i, 2] ** 2) + np.float32(1e-30))
+        vectors[i, 0], vectors[i, 1], vectors[i, 2] = per * sums[i, 0], per * sums[i, 1], per * sums[i, 2]
+    return vectors
 
 
 @kernel
@@ -63,19 +78,31 @@ def _adjacency(faces: np.ndarray, n_vertices: int) -> tuple[np.ndarray, np.ndarr
 
 
 @kernel
-def _smooth(values: np.ndarray, starts: np.ndarray, neighbours: np.ndarray, rounds: int) -> np.ndarray:
-    """For one column or three. Each is summed in a register, which a loop over columns would not allow."""
-    result, last = np.empty_like(values), values.shape[1] - 1
+def _smooth(columns: np.ndarray, starts: np.ndarray, neighbours: np.ndarray, rounds: int) -> np.ndarray:
+    """Each column is summed in a register, which a loop over columns would not allow."""
+    values, result = columns.reshape(-1), np.empty(columns.size, np.float32)
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
     for _ in range(rounds):
-        for vertex in range(len(values)):
-            x, y, z = values[vertex, 0], values[vertex, last // 2], values[vertex, last]
-            for entry in range(starts[vertex], starts[vertex + 1]):
-                other = neighbours[entry]
-                x, y, z = x + values[other, 0], y + values[other, last // 2], z + values[other, last]
-            share = np.float32(1 / (1 + starts[vertex + 1] - starts[vertex]))
-            result[vertex, 0], result[vertex, last // 2], result[vertex, last] = share * x, share * y, share * z
+        for vertex in range(np.uint64(len(columns))):
+            at = four * vertex
+            x, y, z, w = values[at], values[at + one], values[at + two], values[at + three]
+            for entry in range(starts[vertex], starts[vertex + one]):
+                other = four * neighbours[entry]
+                x, y, z, w = (
+                    x + values[other],
+                    y + values[other + one],
+                    z + values[other + two],
+                    w + values[other + three],
+                )
+            share = np.float32(1) / np.float32(1 + starts[vertex + one] - starts[vertex])
+            result[at], result[at + one], result[at + two], result[at + three] = (
+                share * x,
+                share * y,
+                share * z,
+                share * w,
+            )
         values, result = result, values
-    return values
+    return values.reshape(-1, 4)
 
 
 def relief(vertices: np.ndarray, smoother: Smoother, rounds: tuple[int, ...]) -> np.ndarray:

@@ -15,10 +15,20 @@ def even_points(scan: Scan, cell: float) -> np.ndarray:
     The order of vertices and faces does not matter. Keep `cell`, the cubes' side, above 1/300 of the scan's extent:
     the grid is dense.
     """
-    corner, rows, sums = _grid(scan, cell)
-    sums = sums[rows[rows > 0]]
-    sums = sums[sums[:, 3] > 0]
-    return corner + cell * sums[:, :3] / sums[:, 3:]
+    corner, _, sums = _grid(scan, cell)
+    return corner + cell * sums[:, :3] / sums[:, 3:4]
+
+
+def even_patches(
+    scan: Scan, cell: float, normals: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `even_points`, with each one's unit normal and area; surfaces that face different ways are kept apart.
+
+    A cloud may have `normals` [n, 3], as long as the areas that its points stand for.
+    """
+    corner, _, sums = _grid(scan, cell, np.zeros((0, 3)) if normals is None else normals / cell**2)
+    lengths = np.sqrt(np.einsum("ij,ij->i", sums[:, 4:], sums[:, 4:]))[:, None]
+    return corner + cell * sums[:, :3] / sums[:, 3:4], sums[:, 4:] / np.maximum(lengths, 1e-30), sums[:, 3] * cell**2
 
 
 def occupied_cells(scan: Scan, cell: float) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
@@ -30,14 +40,15 @@ def occupied_cells(scan: Scan, cell: float) -> tuple[np.ndarray, tuple[np.ndarra
     return occupied, cells
 
 
-def _grid(scan: Scan, cell: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _grid(scan: Scan, cell: float, normals: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Its corner, a number above 0 for each occupied cube, and the sums in the order of the cubes."""
     # The odd offset keeps flat soles and mirror planes off the cubes' walls, where rounding would decide.
     corner = scan.bounds[0] - 0.3183 * cell
-    shape = ((scan.bounds[1] - corner) / cell).astype(np.int64) + 2
-    sums = np.zeros((shape.prod() + 1, 4))  # only the pages in use take memory
-    rows = np.zeros(shape, np.int32)
-    _sum_by_cell((scan.vertices - corner) / cell, scan.triangles, rows, sums)
-    return corner, rows, sums
+    rows = np.zeros(((scan.bounds[1] - corner) / cell).astype(np.int64) + 2, np.int32)
+    given = np.zeros((0, 3)) if normals is None else normals
+    sums, keys = _sum_by_cell((scan.vertices - corner) / cell, scan.triangles, given, normals is not None, rows)
+    order = np.argsort(keys)
+    return corner, rows, sums[order[sums[order, 3] > 0]]
 
 
 def point_spacing(scan: Scan) -> float:
@@ -97,33 +108,56 @@ def _area(vertices: np.ndarray, a: int, b: int, c: int) -> float:
 
 
 @kernel
-def _sum_by_cell(vertices: np.ndarray, faces: np.ndarray, rows: np.ndarray, sums: np.ndarray) -> None:
-    """Give each occupied cell a row of `sums`: weighted x, y, z, and weight. Coordinates are in cells."""
-    count = np.zeros(1, np.int32)
+def _sum_by_cell(
+    vertices: np.ndarray, faces: np.ndarray, normals: np.ndarray, by_direction: bool, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each occupied cube, the sums of weighted x, y, z, of the weights and of the normals; and a key to sort by.
 
-    def add(x: float, y: float, z: float, weight: float) -> None:
-        row = rows[int(x), int(y), int(z)]
-        if row == 0:
-            count[0] += 1
-            row = rows[int(x), int(y), int(z)] = count[0]
-        sums[row, 0] += weight * x
-        sums[row, 1] += weight * y
-        sums[row, 2] += weight * z
-        sums[row, 3] += weight
-
-    for vertex in range(0 if len(faces) else len(vertices)):
-        add(vertices[vertex, 0], vertices[vertex, 1], vertices[vertex, 2], 1.0)
+    Coordinates are in cells. With `by_direction`, a cube has a row for each of six directions in which its surface faces.
+    """
+    steps = np.ones(len(faces) or len(vertices), np.int64)
     for face in range(len(faces)):
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        longest = 0.0
+        for corner in range(3):
+            a, b = faces[face, corner], faces[face, corner - 1]
+            side = (vertices[a, 0] - vertices[b, 0]) ** 2 + (vertices[a, 1] - vertices[b, 1]) ** 2
+            longest = max(longest, side + (vertices[a, 2] - vertices[b, 2]) ** 2)
+        steps[face] = int((1.2 if by_direction else 2) * np.sqrt(longest)) + 1
+    most = min((steps * steps).sum(), 6 * rows.size) + 1
+    sums, keys, following, count = np.empty((most, 7)), np.empty(most, np.int64), np.empty(most, np.int32), 0
+    flat = rows.reshape(-1)
+    for item in range(len(steps)):
+        a = faces[item, 0] if len(faces) else item
+        b, c = (faces[item, 1], faces[item, 2]) if len(faces) else (a, a)
         x, y, z = vertices[a, 0], vertices[a, 1], vertices[a, 2]
         ux, uy, uz = vertices[b, 0] - x, vertices[b, 1] - y, vertices[b, 2] - z
         vx, vy, vz = vertices[c, 0] - x, vertices[c, 1] - y, vertices[c, 2] - z
-        area = _area(vertices, a, b, c)
-        third_side = (ux - vx) ** 2 + (uy - vy) ** 2 + (uz - vz) ** 2
-        longest = np.sqrt(max(ux**2 + uy**2 + uz**2, vx**2 + vy**2 + vz**2, third_side))
-        # The centres of the steps² equal triangles that this one splits into, each under half a cell across.
-        steps = int(2 * longest) + 1
-        for i in range(steps):
-            for j in range(2 * (steps - i) - 1):
-                s, t = (i + (1 + j % 2) / 3) / steps, (j // 2 + (1 + j % 2) / 3) / steps
-                add(x + s * ux + t * vx, y + s * uy + t * vy, z + s * uz + t * vz, area / steps**2)
+        n = steps[item]
+        nx, ny, nz = (
+            (uy * vz - uz * vy) / (2 * n * n),
+            (uz * vx - ux * vz) / (2 * n * n),
+            (ux * vy - uy * vx) / (2 * n * n),
+        )
+        if len(normals):
+            nx, ny, nz = normals[item, 0], normals[item, 1], normals[item, 2]
+        weight = np.sqrt(nx * nx + ny * ny + nz * nz) if len(faces) or len(normals) else 1.0
+        direction = 0
+        if by_direction:
+            largest = max(abs(nx), abs(ny), abs(nz))
+            direction = int(nx > 0) if abs(nx) == largest else 2 + (ny > 0) if abs(ny) == largest else 4 + (nz > 0)
+        # The centres of the n² equal triangles that this one splits into.
+        for i in range(n):
+            for j in range(2 * (n - i) - 1):
+                s, t = (i + (1 + j % 2) / 3) / n, (j // 2 + (1 + j % 2) / 3) / n
+                px, py, pz = x + s * ux + t * vx, y + s * uy + t * vy, z + s * uz + t * vz
+                cube = (int(px) * rows.shape[1] + int(py)) * rows.shape[2] + int(pz)
+                row = flat[cube]
+                while row and keys[row] != 6 * cube + direction:
+                    row = following[row]
+                if not row:
+                    count += 1
+                    row, keys[count], following[count], flat[cube] = count, 6 * cube + direction, flat[cube], count
+                    sums[row] = 0
+                for column, value in enumerate((weight * px, weight * py, weight * pz, weight, nx, ny, nz)):
+                    sums[row, column] += value
+    return sums[1 : count + 1], keys[1 : count + 1]

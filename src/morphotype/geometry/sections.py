@@ -27,9 +27,14 @@ class Sections:
     def __getitem__(self, level: int) -> np.ndarray:
         return self.segments[self.starts[level] : self.starts[level + 1]]
 
-    def depths(self, left: float, step: float, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The least and the greatest y [k, count] in strips of x that are `step` wide. Empty strips have ±inf."""
-        return _depths(self.segments, self.starts, left, step, count)
+
+def plane_axes(normal: np.ndarray) -> np.ndarray:
+    """[3, 3]: two directions in the plane, then its normal. The first is as near to X as it can be."""
+    normal = normal / np.linalg.norm(normal)
+    first = np.eye(3)[0 if abs(normal[0]) < 0.95 else 1]
+    first = first - (first @ normal) * normal
+    first /= np.linalg.norm(first)
+    return np.array([first, np.cross(normal, first), normal])
 
 
 def cut_sections(scan: Scan, lowest: float, step: float, count: int, reach: float) -> Sections:
@@ -78,20 +83,3 @@ def _cut(
                         along = vertices[under, axis] + share * (vertices[over, axis] - vertices[under, axis])
                         segments[row, 2 * rises + axis] = along
     return segments, starts
-
-
-@kernel
-def _depths(segments: np.ndarray, starts: np.ndarray, left: float, step: float, count: int) -> tuple:
-    front, back = np.full((len(starts) - 1, count), np.inf), np.full((len(starts) - 1, count), -np.inf)
-    for level in range(len(starts) - 1):
-        for row in range(starts[level], starts[level + 1]):
-            x0, y0 = (segments[row, 0] - left) / step, segments[row, 1]
-            x1, y1 = (segments[row, 2] - left) / step, segments[row, 3]
-            if x0 > x1:
-                x0, y0, x1, y1 = x1, y1, x0, y0
-            for strip in range(max(int(np.floor(x0)), 0), min(int(np.floor(x1)) + 1, count)):
-                enters = y0 if strip <= x0 else y0 + (y1 - y0) * (strip - x0) / (x1 - x0)
-                leaves = y1 if strip + 1 >= x1 else y0 + (y1 - y0) * (strip + 1 - x0) / (x1 - x0)
-                front[level, strip] = min(front[level, strip], enters, leaves)
-                back[level, strip] = max(back[level, strip], enters, leaves)
-    return front, back

@@ -5,14 +5,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from morphotype.geometry.cleaning import Cleaned, clean
-from morphotype.geometry.evidence import surface_evidence
+from morphotype.geometry.cleaning import Cleaned
+from morphotype.geometry.faults.mesh import mesh_signs
+from morphotype.geometry.faults.signs import Sign
 from morphotype.geometry.framing import Frame
-from morphotype.geometry.measure.tape import Measurements
+from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import Surface, centres_and_normals, outward_surface
+from morphotype.geometry.tape import Measurements
 from morphotype.spaces.currents.exact import Current
 
+_SIZE_OF_LIMITS = 600.0  # the limits for a body's mesh suit any object of this size, in mm
 _MOST_CORRESPONDING = 200_000  # denser scans are raw, and their vertices would fill the cache
 
 
@@ -22,29 +25,44 @@ class Part:
     Attributes
     ----------
     reference : the measurement that the others are divided by to leave shape; None if the part is not measured.
+    main_measurements : those that describe a shape, unless others are chosen.
     usual_size : in mm, what a scan without a unit is brought to.
     even_cell_cm : at a size of 170 cm, the spacing that gives about 10,000 points.
     framing_columns : what `subjects.csv` says of its frame.
+    has_joints : whether its model tells a pose from a shape.
     may_be_a_face : whether nothing is known of where a face could be.
     """
 
     name: ClassVar[str]
     reference: ClassVar[str | None] = None
     measurement_names: ClassVar[tuple[str, ...]] = ()
+    main_measurements: ClassVar[tuple[str, ...]] = ()
     usual_size: ClassVar[float] = 200.0
     even_cell_cm: ClassVar[float] = 3.0
     framing_columns: ClassVar[tuple[str, ...]]
     may_be_a_face: ClassVar[bool] = False
+    has_joints: ClassVar[bool] = False
 
     def __init__(self, original: Scan, units: str | None, up: str | None, landmarks: np.ndarray | None = None) -> None:
-        cleaned = clean(original) if self.reference else Cleaned(original, [], "")
-        self.original, self.removed, self.frame = original, cleaned.done, self.find_frame(cleaned, units, up)
+        cleaned, self.frame = self.locate(original, units, up)
+        self.original, self.removed = original, cleaned.done
         self.scan = self.frame.apply(cleaned.scan)
         self.landmarks = None if landmarks is None else self.frame.apply(Scan(landmarks)).vertices
         self.diagrams: dict[object, list[np.ndarray]] = {}  # by how they were made
 
-    def find_frame(self, cleaned: Cleaned, units: str | None, up: str | None) -> Frame:
+    def locate(self, original: Scan, units: str | None, up: str | None) -> tuple[Cleaned, Frame]:
+        """The scan without what is not the subject, and its frame."""
         raise NotImplementedError
+
+    @property
+    def fit(self) -> Fit | None:
+        """Of the part's model, if it has one."""
+        return None
+
+    @cached_property
+    def neutral(self) -> Scan | None:
+        """For a part that `has_joints`: this subject in the standard stance, if enough of it was seen."""
+        return None
 
     @cached_property
     def size(self) -> float:
@@ -68,14 +86,20 @@ class Part:
         return Current(*centres_and_normals(self.surface.scan.vertices, self.surface.scan.triangles))
 
     @cached_property
+    def neutral_current(self) -> Current | None:
+        neutral = self.neutral
+        return Current(*centres_and_normals(neutral.vertices, neutral.triangles)) if neutral else None
+
+    @cached_property
     def measurements(self) -> Measurements:
         return Measurements.blank(self.measurement_names, self.frame.doubt) if self.frame.doubt else self.measure()
 
     def measure(self) -> Measurements:
         return Measurements()
 
-    def evidence(self) -> dict[str, np.ndarray]:
-        return surface_evidence(self.shape, self.surface, self.name, self.size, None)
+    def signs(self) -> dict[str, Sign]:
+        """Of faults, by kind."""
+        return mesh_signs(self.surface, self.size / _SIZE_OF_LIMITS) if self.surface else {}
 
     @property
     def may_correspond(self) -> bool:
@@ -86,9 +110,14 @@ class Part:
         """Whether its vertices can go into a persistence diagram as they are."""
         return 10_000 <= len(self.scan.points) <= 16_000
 
-    @classmethod
-    def with_neutral_head(cls, framed: Scan) -> Scan:
+    def with_neutral_head(self, framed: Scan) -> Scan:
+        """The scan, or a mesh that lies on it."""
         return framed
+
+    @classmethod
+    def mean_with_neutral_head(cls, mean: Scan) -> Scan:
+        """An upright mesh that is nobody's scan."""
+        return mean
 
     def without_face(self) -> Scan | None:
         """The scan as it may be exported. What does not look like its part could have a face anywhere."""
@@ -100,6 +129,11 @@ class Part:
 
     def in_trunk(self, points: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+    def name_point(self, point: np.ndarray) -> str:
+        """Words for where a point [3] is."""
+        low, high = self.shape.bounds[:, -1]
+        return f"{('lower', 'middle', 'upper')[int(np.clip(3 * (point[-1] - low) / (high - low), 0, 2))]} part"
 
     def name_place(self, points: np.ndarray) -> str:
         """Words for the place that some points [k, 3] outline, or ""."""

@@ -2,26 +2,40 @@
 
 from functools import cached_property
 
-from morphotype.geometry.cleaning import Cleaned
-from morphotype.geometry.foot import CROP_HEIGHT, USUAL_FOOT_LENGTH_MM, foot_length, frame_foot
+import numpy as np
+
+from morphotype.geometry.cleaning import Cleaned, clean
+from morphotype.geometry.faults.foot import foot_signs
+from morphotype.geometry.faults.signs import Sign
+from morphotype.geometry.foot.fitting import CROP_HEIGHT, USUAL_FOOT_LENGTH_MM, fit_foot
+from morphotype.geometry.foot.framing import foot_length, frame_foot
+from morphotype.geometry.foot.measuring import FOOT_MEASUREMENTS, measure_foot
 from morphotype.geometry.framing import Frame
-from morphotype.geometry.measure.foot import FOOT_MEASUREMENTS, measure_foot
-from morphotype.geometry.measure.tape import Measurements
+from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import cropped
+from morphotype.geometry.tape import Measurements
 from morphotype.parts.base import Part
+
+_PLACES = {"heel": 0.22, "midfoot": 0.58, "ball": 0.8, "toes": np.inf}  # where each ends, over the length
 
 
 class Foot(Part):
     name = "foot"
     reference = "foot_length_mm"
     measurement_names = FOOT_MEASUREMENTS
+    main_measurements = FOOT_MEASUREMENTS[:8]  # the paper's
     usual_size = USUAL_FOOT_LENGTH_MM
     even_cell_cm = 2.0
     framing_columns = ("unit", "unit_source", "up_axis", "front", "side", "removed", "points", "triangles")
 
-    def find_frame(self, cleaned: Cleaned, units: str | None, up: str | None) -> Frame:
-        return frame_foot(cleaned.scan, units, up, cleaned.planes)
+    def locate(self, original: Scan, units: str | None, up: str | None) -> tuple[Cleaned, Frame]:
+        cleaned = clean(original)
+        return cleaned, frame_foot(cleaned.scan, units, up, cleaned.planes)
+
+    @cached_property
+    def fit(self) -> Fit:
+        return fit_foot(self.scan, self.size)
 
     @cached_property
     def size(self) -> float:
@@ -38,3 +52,9 @@ class Foot(Part):
 
     def measure(self) -> Measurements:
         return measure_foot(self.scan)
+
+    def signs(self) -> dict[str, Sign]:
+        return foot_signs(self.fit, self.surface)
+
+    def name_point(self, point: np.ndarray) -> str:
+        return next(name for name, end in _PLACES.items() if -point[1] < end * self.size)

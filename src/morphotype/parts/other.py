@@ -4,6 +4,7 @@ from functools import cached_property
 
 from morphotype.geometry.cleaning import Cleaned
 from morphotype.geometry.framing import Frame, frame_other, frame_outline
+from morphotype.geometry.scan import Scan
 from morphotype.parts.base import Part
 from morphotype.spaces.currents.exact import Current
 
@@ -13,16 +14,16 @@ class Other(Part):
     framing_columns = ("unit", "unit_source", "up_axis", "front", "points", "triangles")
     may_be_a_face = True
 
-    def find_frame(self, cleaned: Cleaned, units: str | None, up: str | None) -> Frame:
-        return frame_other(cleaned.scan, units, up)
+    def locate(self, original: Scan, units: str | None, up: str | None) -> tuple[Cleaned, Frame]:
+        return Cleaned(original, []), frame_other(original, units, up)
 
 
 class Outline(Part):
     name = "outline"
     framing_columns = ("unit", "unit_source", "points")
 
-    def find_frame(self, cleaned: Cleaned, units: str | None, up: str | None) -> Frame:
-        return frame_outline(cleaned.scan, units, up)
+    def locate(self, original: Scan, units: str | None, up: str | None) -> tuple[Cleaned, Frame]:
+        return Cleaned(original, []), frame_outline(original, units, up)
 
     @cached_property
     def current(self) -> Current | None:

@@ -10,6 +10,7 @@ from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.selection import Needs, Selection
 from morphotype.elements import element, register
 from morphotype.errors import SettingsError
+from morphotype.geometry.tape import Measurements
 from morphotype.io.tables.measurements import Origin
 from morphotype.parts import Foot
 from morphotype.questions.base import Answer, Placed, Question
@@ -19,6 +20,9 @@ from morphotype.records.descriptors import Descriptors, Tapes
 
 _FEWEST_PAIRS = 5
 _FEWEST_FOR_A_VERDICT = 40  # ISO 20685's
+_DEFINITIONS = 2  # raise it whenever a measurement is taken otherwise
+_FIRST_DEFINITIONS = {"waist_girth_mm": "narrowest_waist_girth_mm"}  # what each is called now
+_NOTABLY_UNSEEN = 0.05
 _NO_UNIT = "the unit is unknown"
 
 register("origin", Origin)
@@ -39,22 +43,49 @@ class MeasurementsAnswer(Answer[Correction]):
     Attributes
     ----------
     origins : for a table, where each measurement was read from.
+    definitions : for a study of scans, the edition of the measurements' definitions that it was made with.
     comparison : `tape_comparison.csv`, if there are tape values.
     """
 
     origins: dict[str, Origin] = field(default_factory=dict)
+    definitions: int | None = None
     comparison: pd.DataFrame | None = None
 
     def records(self, cohort: Cohort) -> Descriptors:
         return (Tapes(),)
 
     def predict(self, data: Cohort) -> Placed:
-        table = self.revised(data, self.columns).measurements(data.readable)
-        if data.scans and data.measurement_names:
-            table = table.round(2).assign(measurement_notes=_measurement_notes(data))
-        return Placed(table)
+        table = self._calibrated(data).measurements(data.readable)
+        if self._is_outdated:  # a correction holds for the measurement that it was made for
+            table.update(self.revised(data, table).measurements(data.readable).filter(self.rules))
+        if not data.scans or not data.measurement_names:
+            return Placed(table)
+        sheets = data.records(data.readable, Tapes())
+        table = (
+            table.join(self._sides(table, sheets)).round(2).assign(measurement_notes=_measurement_notes(data, sheets))
+        )
+        if data.part.has_joints:
+            table["unseen_tape"] = [_unseen(sheet) for sheet in sheets.values()]
+        return Placed(table, [(subject, because("new_definitions")) for subject in sheets if self._is_outdated])
+
+    def _sides(self, means: pd.DataFrame, sheets: dict[str, Measurements]) -> pd.DataFrame:
+        """Each limb's own value, calibrated as their mean is, and blank where that is."""
+        sides = pd.DataFrame([sheet.sides for sheet in sheets.values()], means.index, dtype=float)
+        for column in sides.columns:
+            name = column.partition("_")[2]
+            line = self.rules.get(name, Correction(1.0, 0.0))
+            sides[column] = (line.slope * sides[column] + line.intercept).where(means[name].notna())
+        return sides
 
     def revised(self, cohort: Cohort, columns: pd.DataFrame) -> Cohort:
+        calibrated = self._calibrated(cohort)
+        return replace(calibrated, stand_ins=_FIRST_DEFINITIONS) if self._is_outdated else calibrated
+
+    @property
+    def _is_outdated(self) -> bool:
+        return self.definitions not in (None, _DEFINITIONS)
+
+    def _calibrated(self, cohort: Cohort) -> Cohort:
         if not self.rules:
             return cohort
         return replace(cohort, corrections={name: (line.slope, line.intercept) for name, line in self.rules.items()})
@@ -94,14 +125,22 @@ class Measure(Question):
         whole = scanned.dropna(axis=1, how="all").dropna()
         typical = [(whole / whole.median() - 1).abs().sum(axis=1).idxmin()] if whole.size else []
         return MeasurementsAnswer(
-            rules=rules, comparison=comparison, notes=notes, portraits=portraits_of(data, typical)
+            rules=rules,
+            definitions=_DEFINITIONS,
+            comparison=comparison,
+            notes=notes,
+            portraits=portraits_of(data, typical),
         )
 
 
-def _measurement_notes(data: Cohort) -> list[str]:
+def _unseen(sheet: Measurements) -> str:
+    return "; ".join(f"{name} {share:.0%}" for name, share in sheet.unseen.items() if share >= _NOTABLY_UNSEEN)
+
+
+def _measurement_notes(data: Cohort, sheets: dict[str, Measurements]) -> list[str]:
     """For each scan, which measurements are blank and why."""
     notes, overviews = [], data.overviews(data.readable)
-    for subject, sheet in data.records(data.readable, Tapes()).items():
+    for subject, sheet in sheets.items():
         names_by_reason: dict[str, list[str]] = {}
         for name in sheet.values:
             if reason := sheet.reasons.get(name, "" if overviews[subject].frame.unit else _NO_UNIT):

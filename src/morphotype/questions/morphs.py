@@ -8,13 +8,15 @@ from morphotype.cohort.cohort import MOST_LANDMARKS, Cohort
 from morphotype.elements import element
 from morphotype.features.procrustes import ProcrustesSpace
 from morphotype.features.projection import Projection
-from morphotype.geometry.head import shoulder_height
+from morphotype.geometry.body.anatomy import anatomy
+from morphotype.geometry.body.framing import find_framed
+from morphotype.geometry.body.head import shoulder_height
 from morphotype.geometry.sampling import merged_into_cells
 from morphotype.geometry.scan import Scan
-from morphotype.geometry.trunk import body_profile
 from morphotype.parts import Body
 
 _CELLS = 110
+_SHOULDERS = 0.835  # a level of the body model
 _MODES, _SPREADS = 4, 3.0
 
 
@@ -44,16 +46,22 @@ def make_morphs(
     tangent = projection.modes.inverse_transform(features) if projection.modes else features
     shapes = space.estimator.inverse_transform(tangent[:, : space.estimator.mean_shape_.size])
     shapes *= space.estimator.centroid_sizes_.mean()
-    faces = space.correspondence.faces(data, subject)
+    faces = space.faces(data, subject)
     if space.counted is not None and shapes.shape[2] == 3:
         faces = Scan(np.zeros((len(space.counted), 3)), faces).keeping(space.counted).faces
         shapes[..., 2] -= shapes[0, :, 2].min()
         mean = Scan(shapes[0], faces)
         # The same vertices are the face in every shape, so those above the mean's shoulders go from all.
-        kept = mean.vertices[:, 2] < (shoulder_height(body_profile(mean)) if data.part is Body else np.inf)
+        kept = _below_the_face(mean, space) if data.part is Body else np.ones(len(mean.vertices), bool)
         shapes, faces = merged_into_cells(shapes[:, kept], mean.keeping(kept).triangles, mean.extent.max() / _CELLS)
     elif shapes.shape[1] > MOST_LANDMARKS:
         return None
     shapes, count = shapes.astype(np.float32), len(modes[:_MODES])
     faces = np.empty((0, 3), np.int32) if faces is None else faces.astype(np.int32)
     return Morphs(shapes[0], faces, shapes[1 : count + 1], shapes[count + 1 :])
+
+
+def _below_the_face(mean: Scan, space: ProcrustesSpace) -> np.ndarray:
+    if space.keeps_pose:
+        return mean.vertices[:, 2] < shoulder_height(find_framed(mean))
+    return anatomy().z[space.counted] < _SHOULDERS

@@ -14,7 +14,7 @@ from morphotype.features.correspondence import Correspondence, can_register, reg
 from morphotype.questions.base import Answer, Question
 from morphotype.reasons import Listed, because
 from morphotype.records.likenesses import Mesh
-from morphotype.records.registered import Registered
+from morphotype.records.registered import Registered, RegisteredMesh
 
 _RESIDUALS = ["residual_mean_mm", "residual_rms_mm", "residual_max_mm"]
 
@@ -26,9 +26,10 @@ class RegistrationAnswer(Answer[Registered]):
 
     def fitted_meshes(self, cohort: Cohort) -> Iterator[tuple[str, Mesh]]:
         ids, template = list(self.columns.index), self.rules[""]
-        cohort.prepare(ids, (template,), template.step)
+        exported = RegisteredMesh(template, cohort.settings.keep_faces)
+        cohort.prepare(ids, (exported,), template.step)
         for subject in ids:
-            if fit := cohort.records([subject], template)[subject]:
+            if fit := cohort.records([subject], exported)[subject]:
                 yield subject, Mesh(fit.vertices, Correspondence("", template).faces(cohort, subject))
 
 
@@ -49,12 +50,13 @@ class Register(Question):
     def fit(self, data: Selection) -> RegistrationAnswer:
         """Faulty scans are fitted too, since a template fills holes. What cannot be framed is not."""
         template, overviews = registration(data), data.overviews(data.readable)
+        exported = RegisteredMesh(template, data.settings.keep_faces)
         data.prepare(
-            [subject for subject, facts in overviews.items() if not facts.frame.doubt], (template,), template.step
+            [subject for subject, facts in overviews.items() if not facts.frame.doubt], (exported,), template.step
         )
         rows = {}
         for subject, facts in overviews.items():
-            if not facts.frame.doubt and (fit := data.records([subject], template)[subject]):
+            if not facts.frame.doubt and (fit := data.records([subject], exported)[subject]):
                 residuals = [fit.mean, fit.rms, fit.largest] if facts.frame.unit else [np.nan] * 3
                 rows[subject] = [*residuals, fit.is_poor]
         table = pd.DataFrame(list(rows.values()), pd.Index(rows, object), [*_RESIDUALS, "poor_fit"]).round(3)

@@ -25,7 +25,8 @@ from morphotype.questions.screening.singletons import ScreeningTree, SingletonRu
 from morphotype.questions.screening.traits import Trait, unusual_among, usual_traits
 from morphotype.questions.screening.verdicts import Finding, overrules, unframed, verdicts
 from morphotype.reasons import Reason, because
-from morphotype.records.descriptors import Descriptors, Evidence
+from morphotype.records.descriptors import Descriptors
+from morphotype.records.evidence import Bending, Signs
 from morphotype.spaces.topology.persistence import Diagram
 from morphotype.spaces.topology.wasserstein import pack_diagrams, unpack_diagrams
 from morphotype.threads import in_threads
@@ -33,6 +34,7 @@ from morphotype.threads import in_threads
 MOST_SHOWN = 24
 MOST_IN_TREE = 3000  # all pairs are compared; the others are scored against that tree
 
+_BESIDE_LOCAL = 1.25  # local signs find the slight faults, so the tree need only flag what is far out
 _SHOWN_WHEN_TOO_FEW = 6
 _PAPERS_DEGREES = (1, 2)
 
@@ -50,7 +52,7 @@ class ScreeningRule:
         """Findings by id, and who is unusual. `scores` spares comparing the tree's own leaves again."""
         unusual = unusual_among(data, ids, self.traits)
         findings = self.local.findings(data, ids) if self.local and data.kind == "scans" else {}
-        if not self.singletons:
+        if not self.singletons or not self.singletons.leniency:
             return findings, unusual
         scores = {subject: scores[subject] for subject in ids if subject in scores}
         scores |= self.singletons.scores(data, [subject for subject in ids if subject not in scores])
@@ -90,10 +92,10 @@ class ScreeningAnswer(Answer[ScreeningRule]):
     def records(self, cohort: Cohort) -> Descriptors:
         wanted: Descriptors = ()
         for rule in self.rules.values():
-            if rule.singletons and rule.singletons.projection.applies_to(cohort):
+            if rule.singletons and rule.singletons.leniency and rule.singletons.projection.applies_to(cohort):
                 wanted += rule.singletons.projection.space.records
             if rule.local and cohort.kind == "scans":
-                wanted += (Evidence(),)
+                wanted += (Signs(), Bending()) if rule.local.bending else (Signs(),)
         return wanted
 
     def predict(self, data: Cohort) -> Placed:
@@ -136,7 +138,7 @@ class Screen(SpaceChoice, Question):
         self._known_faults(cohort)
         needs = Needs(
             faulty_too=True,
-            records=(Evidence(),) if self._looks_locally(cohort) else (),
+            records=(Signs(), Bending()) if self._looks_locally(cohort) else (),
             columns=cohort.first_column("overrule")
             + (cohort.first_column(self.known_faults) if self.known_faults else ()),
         )
@@ -161,6 +163,8 @@ class Screen(SpaceChoice, Question):
             answer.notes.extend(group_notes)
             if tree:
                 answer.trees[group] = tree
+        if not references and self._looks_locally(data) and data.part.reference:  # its model needs no other scan
+            answer.rules[""] = ScreeningRule([], None, LocalRule())
         judged, unusual, _ = answer._judge(data, comparable, scores)
         findings |= judged
         for subject in known.index[known].intersection(data.readable):
@@ -185,6 +189,12 @@ class Screen(SpaceChoice, Question):
     def _looks_locally(self, cohort: Cohort) -> bool:
         return cohort.kind == "scans" and self.method is None
 
+    def _leniency(self, cohort: Cohort) -> float | None:
+        """A pose changes loops and cavities more than a fault does. Where a model finds faults, the tree is only drawn."""
+        if not self._looks_locally(cohort):
+            return 1.0
+        return None if cohort.part.reference and not self.chosen else _BESIDE_LOCAL
+
     def _projection(self, cohort: Cohort) -> Projection | None:
         """Only scans are screened unasked. An odd row of a table or an odd specimen is a person, not a fault."""
         if cohort.kind != "scans" and not set(self.chosen) - {"known_faults"}:
@@ -206,7 +216,7 @@ class Screen(SpaceChoice, Question):
         if projection is None:
             return rule, None, {}, []
         try:
-            singletons, tree, scores = SingletonRule.fit(projection, data, drawn, known, is_alone=local is None)
+            singletons, tree, scores = SingletonRule.fit(projection, data, drawn, known, self._leniency(data))
         except InputError as error:
             return rule, None, {}, [because("skipped", what="Late singletons", group=group, why=str(error))]
         notes = singletons.projection.sampling_notes("screening", group)

@@ -15,7 +15,7 @@ from morphotype.cohort.selection import Needs, Selection
 from morphotype.cohort.settings import Clash
 from morphotype.elements import element
 from morphotype.features.choice import choose_projection, usual_space
-from morphotype.features.correspondence import Correspondence
+from morphotype.features.correspondence import Correspondence, neutral_points
 from morphotype.features.options import SpaceChoice
 from morphotype.features.projection import Projection
 from morphotype.questions.base import Placed, Question
@@ -26,7 +26,7 @@ from morphotype.questions.ffit import ffit_columns, ffit_needs
 from morphotype.questions.groups import GroupedAnswer, GroupFit, labelled, placed
 from morphotype.questions.portraits import portraits_of
 from morphotype.reasons import Listed, Reason, because
-from morphotype.records.descriptors import Descriptors
+from morphotype.records.descriptors import Descriptors, Neutral, Vertices
 from morphotype.records.likenesses import Mesh
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.spaces.procrustes.tangent import procrustes_mean
@@ -95,7 +95,8 @@ class Types(SpaceChoice, Question):
 
     def needs(self, cohort: Cohort) -> Needs:
         projection = self._projection(cohort)
-        needs = projection.needs(cohort) | ffit_needs(cohort)
+        for_means = Neutral() if cohort.part.has_joints else Vertices()
+        needs = projection.needs(cohort) | ffit_needs(cohort) | Needs(records=(for_means,))
         if self.discriminate:
             two_classes(cohort, self.discriminate)
             needs |= Needs(columns=cohort.first_column(self.discriminate))
@@ -159,7 +160,7 @@ def _models(data: Cohort, names: list[str], found: ClusterFit, notes: list[Reaso
     for label, (name, medoid) in enumerate(zip(names, found.medoids, strict=True)):
         models[f"type-{name}"] = medoid
         own, unused = sample_of(list(found.labels.index[found.labels == label]), _MOST_AVERAGED, data.settings.seed)
-        if mean := _mean_shape(data, correspondence, own):
+        if mean := _mean_shape(data, correspondence, own, medoid):
             models[f"type-{name}-mean"] = mean
             sampled += [name] if unused else []
     if sampled:
@@ -167,13 +168,17 @@ def _models(data: Cohort, names: list[str], found: ClusterFit, notes: list[Reaso
     return models
 
 
-def _mean_shape(data: Cohort, correspondence: Correspondence, ids: list[str]) -> Mesh | None:
-    """The mean of those subjects that correspond, at their mean size, if most do."""
-    points = correspondence.points(data, ids)[0]
+def _mean_shape(data: Cohort, correspondence: Correspondence, ids: list[str], medoid: str) -> Mesh | None:
+    """The mean of those subjects that correspond, at their mean size, if most do. Bodies are in the standard stance."""
+    is_posed = data.scans and data.part.has_joints
+    points = (neutral_points(data, ids) if is_posed else correspondence.points(data, ids))[0]
     if 2 * len(points) <= len(ids):
         return None
     if data.scans:  # framed scans are aligned already, and stay upright
-        mean = sum(each.astype(np.float64) for each in points.values()) / len(points)
-        return Mesh(np.asarray(mean, np.float32), correspondence.faces(data, next(iter(points))))
+        mean = np.asarray(sum(each.astype(np.float64) for each in points.values()) / len(points))
+        if not is_posed:
+            return Mesh(mean.astype(np.float32), correspondence.faces(data, next(iter(points))))
+        own = correspondence.mesh_of(data, [medoid, *ids])
+        return Mesh(own.riding_on(mean).astype(np.float32), own.scan.faces) if own else None
     coordinates = np.array(list(points.values()))
     return Mesh(procrustes_mean(coordinates) * centroid_size(coordinates).mean())

@@ -7,10 +7,8 @@ import numpy as np
 
 from morphotype.elements import CACHED, element, register
 from morphotype.geometry.framing import Frame
-from morphotype.geometry.measure.tape import Measurements
-from morphotype.geometry.relief import bending
 from morphotype.geometry.sampling import even_points
-from morphotype.geometry.surface import outward_surface
+from morphotype.geometry.tape import Measurements
 from morphotype.io.sources import digest_arrays
 from morphotype.parts import Part
 from morphotype.spaces.currents.exact import Current
@@ -134,24 +132,6 @@ class Tapes(Descriptor[Measurements]):
         return replace(part.measurements, paths={})
 
 
-@dataclass(frozen=True)
-class Evidence(Descriptor[dict[str, np.ndarray]]):
-    """Signs of faults: maps on the part's chart and, for a mesh that could be shared, each vertex's `bending`."""
-
-    step = "Looking for faults"
-
-    def __call__(self, part: Part) -> dict[str, np.ndarray]:
-        if part.frame.doubt:
-            return {}
-        scan, maps = part.scan, part.evidence()
-        if part.may_correspond and scan.faces is not None:
-            is_unwelded = part.surface is not None and part.surface.scan.vertices is scan.vertices
-            wound = part.surface if part.surface and is_unwelded else outward_surface(scan, welding=False)
-            maps["bending"] = bending(scan.vertices, wound.scan.triangles)
-            maps["bending"][scan.vertices[:, 2] > part.shape.bounds[1, 2]] = np.nan  # cropped
-        return {name: values.astype(np.float32 if name == "centres" else np.float16) for name, values in maps.items()}
-
-
 @element(CACHED + "spread")
 @dataclass(frozen=True)
 class Variances:
@@ -164,14 +144,16 @@ class Variances:
 
 @dataclass(frozen=True)
 class Spread(Descriptor[Variances | None]):
-    """What λ is chosen by. Bare points have none."""
+    """What λ is chosen by. A scan that has no current has none."""
+
+    keeps_pose: bool
 
     is_small = True
 
     def __call__(self, part: Part) -> Variances | None:
-        if part.current is None:
+        if (current := part.current if self.keeps_pose else part.neutral_current) is None:
             return None
-        centres, areas = part.current.centres, np.linalg.norm(part.current.vectors, axis=1)
+        centres, areas = current.centres, np.linalg.norm(current.vectors, axis=1)
         by_area = np.trace(np.cov(centres.T, aweights=areas, ddof=0)) / centres.shape[1]
         return Variances(len(centres), centres.var(axis=0).mean(), by_area)
 
@@ -182,13 +164,14 @@ class CurrentField(Descriptor[Field | None]):
 
     bandwidth: float
     with_size: bool
+    keeps_pose: bool
 
     step = "Making currents"
 
     def __call__(self, part: Part) -> Field | None:
-        if part.current is None:
+        if (current := part.current if self.keeps_pose else part.neutral_current) is None:
             return None
-        current, scale = part.current, 1.0 if self.with_size else part.usual_size / part.size
+        scale = 1.0 if self.with_size else part.usual_size / part.size
         middle = np.average(current.centres, axis=0, weights=np.linalg.norm(current.vectors, axis=1))
         scaled = Current((current.centres - middle) * scale, current.vectors * scale ** (len(middle) - 1))
         blurred = lattice_for(self.bandwidth).field(scaled)
@@ -203,6 +186,16 @@ class Vertices(Descriptor[np.ndarray]):
 
     def __call__(self, part: Part) -> np.ndarray:
         return part.scan.vertices[: None if part.may_correspond else 0].astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Neutral(Descriptor[np.ndarray | None]):
+    """The vertices of the part's model, as this subject in the standard stance."""
+
+    step = "Undoing poses"
+
+    def __call__(self, part: Part) -> np.ndarray | None:
+        return part.neutral.vertices.astype(np.float32) if part.neutral else None
 
 
 @dataclass(frozen=True)

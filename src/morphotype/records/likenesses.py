@@ -86,7 +86,11 @@ class Drawn(Descriptor[Portrait | None]):
             scan.vertices.astype(np.float32),
             scan.triangles.astype(np.int32),
             part.size,
-            {name: path.astype(np.float32) for name, path in part.measurements.paths.items() if len(path)},
+            {
+                name: path.astype(np.float32)
+                for name, path in part.measurements.paths.items()
+                if name != "head_girth_mm"
+            },
             _named_classes(part, self.topology, cut) if self.topology else [],
         )
 

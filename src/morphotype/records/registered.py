@@ -58,8 +58,25 @@ class Registered(Descriptor[Registration | None]):
                 f"the scans have {len(part.landmarks)} landmarks, and the template has {len(template.landmarks)}; "
                 "the bundled foot has five, and your own template takes those listed under the id `template`"
             )
-        fitted = register(part.scan, template, part.landmarks)
+        fitted = register(part.scan, template, part.landmarks, part.fit)
         return replace(fitted, vertices=fitted.vertices.astype(np.float32))
+
+
+@dataclass(frozen=True)
+class RegisteredMesh(Descriptor[Registration | None]):
+    """The same, as it may leave the study."""
+
+    template: Registered
+    keep_faces: bool
+
+    step = Registered.step
+
+    def __call__(self, part: Part) -> Registration | None:
+        fitted = self.template(part)
+        if not fitted or self.keep_faces:
+            return fitted
+        mesh = Scan(fitted.vertices, template_of(self.template, part.name).scan.faces)
+        return replace(fitted, vertices=part.with_neutral_head(mesh).vertices.astype(np.float32))
 
 
 @lru_cache(maxsize=3)

@@ -18,7 +18,7 @@ _MAIN = r"^(stature|(chest|waist|hip|thigh)_girth|foot_length|ball_girth|ball_wi
 
 
 def heading(column: str) -> str:
-    unit = " (mm)" if column.endswith("_mm") else " (litres)" if column.endswith("_l") else ""
+    unit = {"mm": " (mm)", "l": " (litres)", "deg": " (degrees)"}.get(column.rpartition("_")[2], "") * ("_" in column)
     return plain_name(column).replace(" over ", " / ").capitalize() + unit
 
 
@@ -41,8 +41,9 @@ def screening_tree(study: Study, group: str) -> Chart:
     singletons = study.screening.rules[group].singletons
     assert singletons is not None
     model = singletons.model
-    shades = np.where(model.heights_ > model.cut_, ALERT, PALETTE[0]).tolist()
-    return charts.dendrogram(model.linkage_, study.screening.trees[group].ids, shades, model.cut_)
+    ids = study.screening.trees[group].ids
+    shades = np.where(study.screening.columns["status"][ids] == "faulty", ALERT, PALETTE[0]).tolist()
+    return charts.dendrogram(model.linkage_, ids, shades, model.cut_)
 
 
 def types_tree(study: Study, group: str) -> Chart:

@@ -55,14 +55,20 @@ def draw_scan(vertices: np.ndarray, faces: np.ndarray, view: str) -> Picture:
     """Draw a mesh, or a cloud if `faces` is empty, from one of `VIEWS`."""
     room = empty_picture(vertices, VIEWS[view])
     placed, width, height = vertices @ room.matrix + room.offset, room.width, room.height
-    depth = np.full((height, width), np.inf)
-    if len(faces):
-        _draw_triangles(placed, faces.astype(np.int64), depth)
-    else:
-        _draw_points(placed, min(_MARGIN - 2, max(2, round(0.9 * _PIXELS / np.sqrt(len(vertices))))), depth)
+    depth = depth_map(placed, faces, width, height)
     file = io.BytesIO()
     Image.fromarray(_shade(depth, 1.2 if len(faces) else 2.5)).save(file, "WEBP", quality=80, method=2)
     return replace(room, url=f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}")
+
+
+def depth_map(points: np.ndarray, faces: np.ndarray, width: int, height: int) -> np.ndarray:
+    """[height, width] the least depth in each pixel, or infinity. `points` [n, 3] are columns, rows and depths."""
+    depth = np.full((height, width), np.inf)
+    if len(faces):
+        _draw_triangles(points, faces.astype(np.int64), depth)
+    else:
+        _draw_points(points, min(_MARGIN - 2, max(2, round(0.9 * _PIXELS / np.sqrt(len(points))))), depth)
+    return depth
 
 
 def _shade(depth: np.ndarray, smoothing: float) -> np.ndarray:

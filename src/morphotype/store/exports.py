@@ -43,7 +43,7 @@ def write_models(results: Results, cohort: Cohort, folder: Path) -> None:
     for answer in results.answers.values():
         for subject, mesh in answer.fitted_meshes(cohort):
             (folder / "registered").mkdir(exist_ok=True)
-            _write_mesh(folder / "registered" / stems[subject], _without_face(mesh, cohort))
+            _write_mesh(folder / "registered" / stems[subject], mesh)
     if cohort.coordinates:
         _write_aligned(cohort, set(results.subjects["id"][results.subjects["status"] == "ok"]), folder)
 
@@ -51,7 +51,7 @@ def write_models(results: Results, cohort: Cohort, folder: Path) -> None:
 def _without_face(framed: Mesh, cohort: Cohort) -> Mesh:
     if cohort.settings.keep_faces:
         return framed
-    return Mesh(cohort.part.with_neutral_head(Scan(framed.vertices, framed.faces)).vertices, framed.faces)
+    return Mesh(cohort.part.mean_with_neutral_head(Scan(framed.vertices, framed.faces)).vertices, framed.faces)
 
 
 def _write_mesh(stem: Path, mesh: Mesh | None) -> None:

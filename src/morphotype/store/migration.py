@@ -35,7 +35,7 @@ def from_format_1(header: Old, folder: Path) -> tuple[Old, dict[str, Any]]:
 
     parts: dict[str, Any] = {}
     for name, result in results.items():
-        answer = _Answers(kind, results["measure"]["columns"]).of(name, result)
+        answer = _Answers(kind, results).of(name, result)
         parts[name] = {"version": 0, "basis": _element("basis", digest="", columns=[])} | {
             member: answer.pop(member) for member in ("kind", "rules")
         }
@@ -176,12 +176,18 @@ def _space(old: Old) -> Old:
             "currents basis", estimator, "tolerance", "bandwidth", "accuracy", "box", "corner", "bases", "kept"
         )
         return _element(
-            "currents space", **shared, estimator=basis, bandwidth=old["bandwidth"], is_exact=old["is_exact"]
+            "currents space",
+            **shared,
+            estimator=basis,
+            bandwidth=old["bandwidth"],
+            is_exact=old["is_exact"],
+            keeps_pose=True,
         )
     if old["class"] == "ProcrustesSpace":
         mesh, template = old["correspondence"]["mesh"], _template(old["correspondence"]["registered"])
         return _element(
             "procrustes space",
+            keeps_pose=True,
             **shared,
             estimator=_copied("tangent space", estimator, "mean_shape"),
             correspondence=_element("correspondence", mesh=mesh, template=template),
@@ -213,10 +219,13 @@ def _own_rows(result: Old, stem: str, group: str) -> Old | None:
 
 
 class _Answers:
-    """Each question's result as its answer. `measured` is everyone's measurements."""
+    """Each question's result as its answer. It `is_outdated` if scans are now measured or fitted otherwise."""
 
-    def __init__(self, kind: str, measured: pd.DataFrame) -> None:
-        self.kind, self.measured = kind, measured
+    def __init__(self, kind: str, results: Old) -> None:
+        self.kind, self.measured = kind, results["measure"]["columns"]
+        spaces = [fit["space"] for result in results.values() for fit in result["fits"] if fit["space"]]
+        is_registered = any(space.get("correspondence", {}).get("registered") for space in spaces)
+        self.is_outdated = kind == "scans" and ("stature_mm" in self.measured or is_registered)
 
     def of(self, name: str, result: Old) -> Old:
         answer = getattr(self, name)(result)
@@ -280,14 +289,17 @@ class _Answers:
                 large_cavity=details["large_cavity"],
             )
         if "local" in details:
-            screens = {name: _local_screen(screen) for name, screen in details["local"]["screens"].items()}
-            local = _element("local rule", mesh=details["local"]["mesh"], screens=_mapping(screens))
+            # Its other screens compared maps that are no longer made. Each scan's own signs take their place.
+            learnt = ("counted", "references", "mean", "scale", "level", "inverse", "usual", "floor", "fence")
+            bending = _copied("residual screen", details["local"]["screens"].get("bending"), "precision", *learnt)
+            local = _element("local rule", limits=_mapping({}), mesh=details["local"]["mesh"], bending=bending)
         return _element("screening rule", traits=traits, singletons=singletons, local=local)
 
     def measure(self, result: Old) -> Old:
         lines, origins = result["details"].get("corrections", {}), result["details"].get("origins", {})
         return _element(
             "measurements answer",
+            definitions=1 if self.is_outdated else None,
             rules=_mapping({name: _element("correction", slope=a, intercept=b) for name, (a, b) in lines.items()}),
             origins=_mapping(
                 {
@@ -369,10 +381,3 @@ class _Answers:
                 **{name: details[name] for name in ("suggested", "accommodated", "mode_shares")},
             )
         return _element("archetypes answer", rules=_mapping(rules), groups=_mapping(groups))
-
-
-def _local_screen(old: Old) -> Old | None:
-    if old["class"] == "ExcessScreen":
-        return _copied("excess screen", old, "floor", "usual", "fence")
-    learnt = ("counted", "references", "mean", "scale", "level", "inverse", "usual", "floor", "fence")
-    return _copied("residual screen", old, "precision", *learnt)

@@ -14,7 +14,7 @@ from morphotype.cohort.opening import open_cohort
 from morphotype.errors import SettingsError
 from morphotype.io.tables.names import composed, sex_of
 from morphotype.questions.base import Placed
-from morphotype.records.descriptors import Overview, Vertices
+from morphotype.records.descriptors import Overview
 from morphotype.records.stage import Progress, silent
 from morphotype.store.results import Fitted
 from morphotype.study.settings import make_settings
@@ -44,7 +44,7 @@ def assign(
 
     def place_all(cohort: Cohort) -> list[Placed]:
         records = tuple(record for answer in study.answers.values() for record in answer.records(cohort))
-        cohort.prepare(cohort.readable, (Overview(), Vertices(), *records), "Reading scans")
+        cohort.prepare(cohort.readable, (Overview(), *records), "Reading scans")
         parts = []
         for answer in study.answers.values():
             parts.append(answer.predict(cohort))

@@ -14,7 +14,7 @@ from morphotype.questions.base import Answer, Basis, Question
 from morphotype.questions.settings import Settings
 from morphotype.reasons import Listed, Reason, because
 from morphotype.records.cache import fingerprint
-from morphotype.records.descriptors import Overview, Vertices
+from morphotype.records.descriptors import Overview
 from morphotype.store.exports import prepare_exports
 from morphotype.study.study import Study
 from morphotype.study.table import subjects_table
@@ -30,7 +30,7 @@ def fit_study(cohort: Cohort, settings: Settings, asked: Collection[str], earlie
     records = tuple(record for question in questions.values() for record in question.needs(cohort).records)
 
     def answer_all(cohort: Cohort) -> dict[str, Answer]:
-        cohort.prepare(cohort.readable, (Overview(), Vertices(), *records), "Reading scans")
+        cohort.prepare(cohort.readable, (Overview(), *records), "Reading scans")
         answers = {}
         for name, question in questions.items():
             answers[name] = answer = _answer(question, cohort, earlier.get(name))

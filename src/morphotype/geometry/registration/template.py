@@ -1,14 +1,16 @@
-"""Templates, with the linear systems that every fit shares."""
+"""Templates, and how they ride on a model."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
+from morphotype.geometry.body.framing import find_framed
+from morphotype.geometry.foot.fitting import fit_foot
+from morphotype.geometry.foot.framing import foot_length
+from morphotype.geometry.model.fit import Fit
+from morphotype.geometry.registration.closest import closest_faces
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.scan import Scan
 
@@ -25,19 +27,36 @@ class Template:
     def smoother(self) -> Smoother:
         return Smoother(self.scan.triangles, len(self.scan.vertices))
 
-    @cached_property
-    def _solvers(self) -> dict[float, Any]:
-        return {}
+    def riding_on(self, vertices: np.ndarray) -> np.ndarray:
+        """Its own vertices [v, 3] when the part's model has these."""
+        corners, places = self._seat
+        return vertices[corners[:, 0]] + np.einsum("ij,ijk->ik", places, _triangle_axes(vertices[corners]))
 
-    def solver(self, stiffness: float) -> Any:
-        """Solves (I + stiffness × L) d = b, with L the mesh's graph Laplacian. No scan enters it, so it is kept."""
-        if stiffness not in self._solvers:
-            starts, neighbours = (array.astype(np.int64) for array in (self.smoother.starts, self.smoother.neighbours))
-            adjacency = sparse.csr_matrix((np.ones(len(neighbours)), neighbours, starts))
-            adjacency.resize((len(starts) - 1,) * 2)
-            matrix = sparse.diags(1.0 + stiffness * np.diff(starts)) - stiffness * adjacency
-            self._solvers[stiffness] = splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
-        return self._solvers[stiffness]
+    @cached_property
+    def _seat(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each vertex a triangle of the model [v, 3], and the vertex's place [v, 3] on that triangle's axes."""
+        fit, own = fit_model(self.scan, self.part), self.scan.vertices
+        normals = None if self.scan.faces is None else self.smoother.normals(own)
+        corners = fit.model.faces[closest_faces(Scan(fit.vertices, fit.model.faces), own, normals)[0]]
+        triangles = fit.vertices[corners].astype(float)
+        inverses = np.linalg.pinv(_triangle_axes(triangles), rcond=_SLIVER)
+        return corners, np.einsum("ij,ijk->ik", own - triangles[:, 0], inverses)
+
+
+_SLIVER = 0.1  # along a triangle's axis that is so much shorter than its longest, no place can be told
+
+
+def _triangle_axes(triangles: np.ndarray) -> np.ndarray:
+    """[n, 3, 3]: two sides, and the normal, about as long as they are."""
+    sides = triangles[:, 1:] - triangles[:, :1]
+    normals = np.cross(sides[:, 0], sides[:, 1])
+    normals /= np.sqrt(np.linalg.norm(normals, axis=1, keepdims=True)) + 1e-30
+    return np.concatenate([sides, normals[:, None]], axis=1)
+
+
+def fit_model(framed: Scan, part: str) -> Fit:
+    """For a `body` or a `foot`."""
+    return find_framed(framed).fit if part == "body" else fit_foot(framed, foot_length(framed))
 
 
 @cache

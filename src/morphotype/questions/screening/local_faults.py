@@ -1,34 +1,28 @@
-"""Faults in one place of a scan: a screen for each kind of evidence."""
+"""Faults in one place of a scan: each scan's own signs and, on a shared mesh, how it bends unlike the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from morphotype.analyses.local import ExcessScreen, ResidualScreen
+from morphotype.analyses.local import ResidualScreen
 from morphotype.analyses.screening import FEWEST_SUBJECTS
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.samples import in_blocks
 from morphotype.elements import element, register
 from morphotype.features.correspondence import commonest_mesh, shared_meshes
-from morphotype.geometry.evidence import name_cell
+from morphotype.geometry.faults.signs import Sign, likeliest_fault
 from morphotype.questions.screening.verdicts import Finding
 from morphotype.reasons import because
-from morphotype.records.descriptors import Evidence, Vertices
+from morphotype.records.evidence import Bending, PlaceOf, Signs
 
-# Each map's floor and fence for `ExcessScreen`. Where several are exceeded, the first explains the rest.
-_MAPS = {
-    "thin limb": (3.0, 5.6),
-    "hole": (10.0, 4.5),
-    "posture": (10.0, 4.5),
-    "roughness": (0.3, 7.0),
-    "dent": (1.0, 8.0),
-    "bump": (1.0, 8.0),
-}
-_SIDE_EFFECT = 5  # a sign this many times weaker than the strongest does not name the fault
+# A scanner that leaves a sign in three scans out of four sets that sign's limit, at so many times what it usually leaves.
+_USUAL_QUANTILE, _OVER_THE_USUAL = 0.25, 2.0
+_LEAST_LIMITS = {"hole": 0.5}  # where scans have no holes, a smaller one counts
 _BENDING_PRECISION = 5e-4
+_BESIDE_A_MODEL = 1.6  # the model's signs find most faults, so bending need only flag what is far out
+_SAME_FAULT = 0.75  # a sign with this score names what the bending has found
 _BLOCK = 1000
 
-register("excess screen", ExcessScreen, ["floor"], ["usual", "fence"])
 register(
     "residual screen",
     ResidualScreen,
@@ -40,56 +34,69 @@ register(
 @element("local rule")
 @dataclass(frozen=True)
 class LocalRule:
-    """`screens` are by kind of evidence. Bending can be compared only on the shared `mesh`."""
+    """`limits` are by kind of sign, and 1 for any other. `bending` can be compared only on the shared `mesh`."""
 
-    mesh: str
-    screens: dict[str, ExcessScreen | ResidualScreen]
+    limits: dict[str, float] = field(default_factory=dict)
+    mesh: str = ""
+    bending: ResidualScreen | None = None
 
     @classmethod
     def fit(cls, data: Cohort, ids: list[str]) -> "LocalRule":
-        mesh, screens = commonest_mesh(data, ids)[0], {}
-        records = _evidence(data, ids, mesh)
-        for name in [*_MAPS, "bending"]:
-            if len(maps := [record[name] for record in records.values() if name in record]) >= FEWEST_SUBJECTS:
-                screen = ResidualScreen(_BENDING_PRECISION) if name == "bending" else ExcessScreen(*_MAPS[name])
-                screens[name] = screen.fit(np.array(maps))
-        return cls(mesh, screens)
+        scores: dict[str, list[float]] = {}
+        for signs in data.records(ids, Signs()).values():
+            for kind, sign in signs.items():
+                scores.setdefault(kind, []).append(sign.score)
+        limits = {
+            kind: max(_LEAST_LIMITS.get(kind, 1.0), _OVER_THE_USUAL * float(np.quantile(own, _USUAL_QUANTILE)))
+            for kind, own in scores.items()
+            if len(own) >= FEWEST_SUBJECTS
+        }
+        limits["bending"] = _BESIDE_A_MODEL if data.part.reference else 1.0
+        mesh, members = commonest_mesh(data, ids)
+        maps = [
+            each
+            for each in data.records(members if len(members) >= FEWEST_SUBJECTS else [], Bending()).values()
+            if each is not None
+        ]
+        return cls(
+            limits,
+            mesh,
+            ResidualScreen(_BENDING_PRECISION).fit(np.array(maps)) if len(maps) >= FEWEST_SUBJECTS else None,
+        )
 
     def findings(self, data: Cohort, ids: list[str]) -> dict[str, Finding]:
-        found: dict[str, Finding] = {}
-        for block in in_blocks(ids, _BLOCK):
-            records = _evidence(data, block, self.mesh)
-            signs: dict[str, dict[str, tuple[float, int]]] = {subject: {} for subject in block}
-            for name, screen in self.screens.items():
-                if members := [subject for subject in block if name in records[subject]]:
-                    scored = screen.score_samples(np.array([records[subject][name] for subject in members]))
-                    for subject, score, index in zip(members, *scored, strict=True):
-                        signs[subject][name] = float(score), index
-            found |= {
-                subject: _finding(data, subject, records[subject]["centres"], signs[subject]) for subject in block
+        bent = self._bent(data, ids)
+        places = {
+            subject: data.records([subject], PlaceOf(vertex))[subject]
+            for subject, (score, vertex) in bent.items()
+            if score > 1
+        }
+        return {
+            subject: self._finding(signs, bent.get(subject, (0.0, 0))[0], places.get(subject))
+            for subject, signs in data.records(ids, Signs()).items()
+        }
+
+    def _bent(self, data: Cohort, ids: list[str]) -> dict[str, tuple[float, int]]:
+        """The score and the vertex, by id, of those on the shared mesh."""
+        bent: dict[str, tuple[float, int]] = {}
+        members = [subject for subject, mesh in shared_meshes(data, ids).items() if mesh == self.mesh]
+        for block in in_blocks(members, _BLOCK) if self.bending and members else ():
+            maps = data.records(block, Bending())
+            scores, vertices = self.bending.score_samples(np.array(list(maps.values())))  # type: ignore[union-attr]
+            bent |= {
+                subject: (float(score) / self.limits.get("bending", 1), int(vertex))
+                for subject, score, vertex in zip(maps, scores, vertices, strict=True)
             }
-        return found
+        return bent
 
-
-def _evidence(data: Cohort, ids: list[str], mesh: str) -> dict[str, dict[str, np.ndarray]]:
-    meshes = shared_meshes(data, ids)
-    return {
-        subject: {name: values for name, values in record.items() if name != "bending" or meshes[subject] == mesh}
-        for subject, record in data.records(ids, Evidence()).items()
-    }
-
-
-def _finding(data: Cohort, subject: str, cells: np.ndarray, signs: dict[str, tuple[float, int]]) -> Finding:
-    score = max((value for value, _ in signs.values()), default=0.0)
-    strongest = max((value for name, (value, _) in signs.items() if name in _MAPS), default=0.0)
-    name = next((name for name, (value, _) in signs.items() if value > max(1, strongest / _SIDE_EFFECT)), None)
-    if name is None:
-        return Finding(score)
-    centres, index = cells.reshape(-1, 3), signs[name][1]
-    if name == "bending":
-        position = data.records([subject], Vertices())[subject][index]
-        index = int(np.nanargmin(np.linalg.norm(centres - position, axis=1)))
-    else:
-        position = centres[index]
-    place = name_cell(tuple(map(int, np.unravel_index(index, cells.shape[:3]))), data.part.name)
-    return Finding(score, because(name, place=place), place, position if np.isfinite(position).all() else None)
+    def _finding(self, signs: dict[str, Sign], bending: float, bend: Sign | None) -> Finding:
+        scores = {kind: sign.score / self.limits.get(kind, 1.0) for kind, sign in signs.items()}
+        worst, kind = max([bending, *scores.values()]), likeliest_fault(scores)
+        if bend and not kind:
+            kind = likeliest_fault(
+                {kind: score / _SAME_FAULT for kind, score in scores.items() if signs[kind].place == bend.place}
+            )
+            kind, signs = kind or "bending", signs | {"bending": bend}
+        if not kind:
+            return Finding(worst)
+        return Finding(worst, because(kind, place=signs[kind].place), signs[kind].place, signs[kind].position)

@@ -11,7 +11,6 @@ from morphotype.cohort.samples import in_blocks
 from morphotype.elements import element, register
 from morphotype.features.projection import Projection
 
-_BESIDE_LOCAL = 1.25  # local evidence finds the slight faults, so the tree need only flag what is far out
 _BLOCK = 1000
 _LARGE_QUANTILE = 0.95
 _SOUND_BIRTH = 0.15  # of its death: an intact trunk's cavity closes long before it fills
@@ -31,33 +30,38 @@ class ScreeningTree:
 @element("singleton rule")
 @dataclass(frozen=True)
 class SingletonRule:
-    """A score is the model's over `leniency`. A trunk whose cavity dies after `large_cavity` is among the largest."""
+    """A score is the model's over `leniency`; without one, the tree judges nobody.
+
+    A trunk whose cavity dies after `large_cavity` is among the largest.
+    """
 
     projection: Projection
     model: LateSingletons
-    leniency: float
+    leniency: float | None
     large_cavity: float
 
     @classmethod
     def fit(
-        cls, projection: Projection, data: Cohort, ids: list[str], known: pd.Series, is_alone: bool
+        cls, projection: Projection, data: Cohort, ids: list[str], known: pd.Series, leniency: float | None
     ) -> tuple["SingletonRule", ScreeningTree, pd.Series]:
-        """With the tree, and the scores of its leaves. `is_alone` says that no local evidence is used."""
+        """With the tree, and the scores of its leaves."""
         projection, embedding = projection.fit(data, ids, FEWEST_SUBJECTS)
         model = LateSingletons(projection.space.metric).fit(embedding.matrix, known[embedding.ids])
         large = _principal_cavities(projection, data, embedding.ids)["death"].quantile(_LARGE_QUANTILE)
-        rule = cls(projection, model, 1.0 if is_alone or model.criterion_ is not None else _BESIDE_LOCAL, float(large))
+        rule = cls(projection, model, leniency if model.criterion_ is None else 1.0, float(large))
         return (
             rule,
             ScreeningTree(embedding.ids, model.criterion_),
-            pd.Series(model.scores_ / rule.leniency, embedding.ids),
+            pd.Series(model.scores_ / (rule.leniency or 1), embedding.ids),
         )
 
     def scores(self, data: Cohort, ids: list[str]) -> dict[str, float]:
         scores: dict[str, float] = {}
         for block in in_blocks(ids, _BLOCK):
             if (embedding := self.projection.embed(data, block)).ids:
-                scores |= zip(embedding.ids, self.model.score_samples(embedding.matrix) / self.leniency, strict=True)
+                scores |= zip(
+                    embedding.ids, self.model.score_samples(embedding.matrix) / (self.leniency or 1), strict=True
+                )
         return scores
 
     def explained_by_build(self, data: Cohort, ids: list[str], unusual: set[str]) -> set[str]:

@@ -1,20 +1,24 @@
-"""The eight foot measurements of Alcacer and others, PLOS ONE 15(1), 2020. Constants are fractions of foot length."""
+"""The eight foot measurements of Alcacer and others, PLOS ONE 15(1), 2020, and two more.
+
+Constants are fractions of foot length.
+"""
 
 from functools import cached_property
 
 import numpy as np
 
-from morphotype.geometry.foot import foot_length
-from morphotype.geometry.measure.tape import Measurements, Slicer, Tape, UnmeasurableError
+from morphotype.geometry.foot.framing import foot_length
 from morphotype.geometry.sampling import point_spacing
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.sections import cut_sections
+from morphotype.geometry.tape import Measurements, Slicer, Tape, UnmeasurableError, taken
 
 FOOT_MEASUREMENTS = tuple(
     f"{name}_mm"
     for name in (
         *("foot_length", "ball_girth", "ball_width", "ball_position"),
         *("toe_height", "instep_height", "instep_girth", "instep_to_heel_girth"),
+        *("heel_width", "arch_height"),
     )
 )
 
@@ -22,6 +26,8 @@ FOOT_MEASUREMENTS = tuple(
 _INNER_HEAD, _OUTER_HEAD, _HEAD_SPREAD = 0.73, 0.64, 0.035
 _PROMINENCE = 0.003
 _TOES, _INSTEP = 0.88, 0.5
+_HEEL, _UNDER_THE_ANKLE_BONES = 0.16, 0.13
+_ARCH, _INSIDE_THE_EDGE, _HIGHEST_ARCH = (0.35, 0.55), 0.04, 0.17
 _ON_THE_FLOOR = 0.07
 _FORWARD = np.array([0.0, -1.0, 0.0])
 
@@ -38,8 +44,12 @@ def measure_foot(foot: Scan) -> Measurements:
         lambda: f.height_at(_INSTEP),
         lambda: f.across.loop(_INSTEP * f.length, floor=f.floor),
         lambda: f.heel_loop,
+        lambda: f.heel_width,
+        lambda: f.arch_height,
     )
-    return Measurements.taken(dict(zip(FOOT_MEASUREMENTS, takers, strict=True)))
+    tapes, reasons = taken(dict(zip(FOOT_MEASUREMENTS, takers, strict=True)))
+    values = {name: tapes[name].value if name in tapes else np.nan for name in FOOT_MEASUREMENTS}
+    return Measurements(values, {name: tape.path for name, tape in tapes.items()}, reasons)
 
 
 class _Foot:
@@ -49,9 +59,34 @@ class _Foot:
         self.scan = scan.keeping(scan.vertices[:, 2] < 0.6 * self.length)  # a leaning shin must not reach the sections
         self.across = Slicer(self.scan, np.zeros(3), _FORWARD, self.spacing)
 
+    def _section(self, place: float) -> np.ndarray:
+        """[k, 3] so far ahead of the heel, about a hundredth of the length apart at most."""
+        segments = cut_sections(self.across.turned, place * self.length, 1.0, 1, self.spacing / 2)[0]
+        ends = np.linspace(segments[:, :2], segments[:, 2:], 5).reshape(-1, 2)
+        return ends @ self.across.axes[:2] + place * self.length * _FORWARD
+
+    @cached_property
+    def heel_width(self) -> Tape:
+        points = self._section(_HEEL)
+        points = points[points[:, 2] < _UNDER_THE_ANKLE_BONES * self.length]
+        if not points[:, 0].min(initial=0) < -0.05 * self.length < 0.05 * self.length < points[:, 0].max(initial=0):
+            raise UnmeasurableError("a side of the heel is missing")
+        return Tape.along(points[[points[:, 0].argmin(), points[:, 0].argmax()]] * [1, 1, 0])
+
+    @cached_property
+    def arch_height(self) -> Tape:
+        """The greatest height of the sole, a little inside the foot's inner edge."""
+        undersides = []
+        for points in map(self._section, np.linspace(*_ARCH, 9)):
+            points = points[points[:, 2] < _HIGHEST_ARCH * self.length]
+            if not len(points):
+                raise UnmeasurableError("the arch is missing")
+            inner = points[points[:, 0] > points[:, 0].max() - _INSIDE_THE_EDGE * self.length]
+            undersides.append(inner[inner[:, 2].argmin()])
+        return Tape.height_of(max(undersides, key=lambda point: point[2]))
+
     def height_at(self, place: float) -> Tape:
-        ends = cut_sections(self.across.turned, place * self.length, 1.0, 1, self.spacing / 2)[0].reshape(-1, 2)
-        points = ends @ self.across.axes[:2] + place * self.length * _FORWARD
+        points = self._section(place)
         if not 0.03 < points[:, 2].max(initial=0) / self.length < 0.42:
             raise UnmeasurableError("the top of the foot is missing there, or the shin leans over it")
         return Tape.height_of(points[points[:, 2].argmax()])

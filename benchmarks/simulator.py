@@ -1,0 +1,96 @@
+"""Simulated poses and a simulated scanner, for framed bodies in mm. Faults are in `faults`.
+
+The poses use the product's own model, so they give cases and scale, and say nothing of accuracy.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+from skimage.measure import marching_cubes
+
+from morphotype import Scan
+from morphotype.geometry.body.framing import find_framed
+from morphotype.geometry.model.model import skinned
+from morphotype.geometry.relief import Smoother
+from morphotype.geometry.sampling import even_points, simplified
+from morphotype.report.pictures import depth_map
+
+# How far the arms are out, and the legs, in degrees from the model's standard stance.
+STANCES = {"booth": ((-20, 10), (-1, 3)), "relaxed": ((-26, -21), (-3, -2)), "raised": ((40, 55), (-1, 3))}
+_SWAY = {"waist": 1.5, "neck": 4, "head": 4, "shoulder": 4, "elbow": 6, "wrist": 8, "hip": 1, "ankle": 2}
+_CAMERAS = [(turn + 30 * (tilt > 0), tilt) for turn in range(0, 360, 60) for tilt in (-20, 25)]
+_PIXEL, _VOXEL, _BAND = 4.0, 9.0, 14.0
+
+
+def in_pose(body, turns, fit=None):
+    """With joints turned further, by name, in degrees about each joint's own axes. The mesh stays the same."""
+    fit = fit or find_framed(body).fit
+    model, angles = fit.model, fit.posture.angles.copy()
+    for name, degrees in turns.items():
+        angles[model.joint(name)] += np.radians(degrees)
+    owners = fit.mesh.nearest(
+        body.vertices.astype("f4"), Smoother(body.faces, len(body.vertices)).normals(body.vertices), 1e4, 20.0
+    )
+    shares = np.zeros((len(model.mean), len(angles)), "f4")
+    np.add.at(shares, (np.arange(len(shares))[:, None], model.bones), model.weights)
+    smoother = Smoother(body.faces, len(body.vertices))
+    shares = np.column_stack([smoother(column[owners], 3) for column in shares.T])
+    bones = np.argsort(-shares, axis=1)[:, :4].astype("u1")
+    weights = np.take_along_axis(shares, bones, axis=1)
+    skin = (fit.normals[:0], bones, weights / weights.sum(axis=1, keepdims=True))
+    standard = skinned(body.vertices.astype("f4"), *skin, fit.skeleton[0], True)[0]
+    vertices = skinned(standard, *skin, replace(fit.posture, angles=angles).skeleton(model)[0], False)[0]
+    return Scan(vertices - [0, 0, vertices[:, 2].min()], body.faces)
+
+
+def in_everyday_pose(body, stance, random):
+    """As people stand when they are asked for one of the `STANCES`."""
+    fit = find_framed(body).fit
+    now = np.degrees(fit.posture.angles)
+    turns = {name: random.normal(0, _SWAY.get(name.split()[-1], 0), 3) for name in fit.model.joint_names}
+    arms, legs = (random.uniform(*each) for each in STANCES[stance])
+    for side, sign in (("left", -1), ("right", 1)):
+        turns[f"{side} shoulder"][1] += sign * arms - now[fit.model.joint(f"{side} shoulder"), 1]
+        turns[f"{side} hip"][1] += sign * legs - now[fit.model.joint(f"{side} hip"), 1]
+    return in_pose(body, turns, fit)
+
+
+def scanned(body, random, noise=1.0):
+    """Twelve depth cameras' pictures, fused into a new, closed mesh. Limbs that touch merge, and what none sees is solid."""
+    corner = body.bounds[0] - _VOXEL * (2 + random.random(3))
+    shape = tuple(((body.bounds[1] - corner) / _VOXEL).astype(int) + 4)
+    is_near = np.zeros(shape, bool)
+    is_near[tuple(((even_points(body, _VOXEL) - corner) / _VOXEL).round().astype(int).T)] = True
+    is_near = ndimage.binary_dilation(is_near, iterations=3)
+    points = corner + _VOXEL * np.argwhere(is_near)
+    sums, weights = np.zeros(len(points)), np.full(len(points), 1e-3)
+    for angles in _CAMERAS:
+        view = Rotation.from_euler("zx", (angles[0], 90 + angles[1]), degrees=True).as_matrix().T / _PIXEL
+        seen, placed = body.vertices @ view, points @ view
+        low = np.minimum(seen.min(axis=0), placed.min(axis=0)) - 2
+        width, height = (np.maximum(seen.max(axis=0), placed.max(axis=0)) - low)[:2].astype(int) + 3
+        depth = np.minimum(depth_map(seen - low, body.faces, width, height), 1e4) + random.normal(
+            0, noise / _PIXEL, (height, width)
+        )
+        slopes = np.hypot(*np.gradient(depth))
+        at = (placed - low)[:, 1::-1].T
+        ahead = (ndimage.map_coordinates(depth, at, order=1) - (placed - low)[:, 2]) * _PIXEL
+        facing = 1 / np.hypot(1, ndimage.map_coordinates(slopes, at, order=1))
+        trust = np.where(ahead > 3 * _BAND, 0.02, facing**4 * (ahead > -_BAND))
+        sums, weights = (
+            sums + trust * np.clip(np.where(ahead > 3 * _BAND, ahead, ahead * facing), -_BAND, _BAND),
+            weights + trust,
+        )
+    field = np.full(shape, _BAND)
+    field[is_near] = (sums - 1e-3 * _BAND) / weights
+    field[~is_near & ndimage.binary_fill_holes(is_near)] = -_BAND
+    vertices, faces, *_ = marching_cubes(ndimage.gaussian_filter(field, 0.5), 0.0)
+    return simplified(Scan(corner + _VOXEL * vertices, faces), 1.35 * _VOXEL)
+
+
+def rescans(bodies, seed, stance="booth"):
+    """Framed bodies by id, each in a pose of its own and on a mesh of its own."""
+    random = np.random.default_rng(seed)
+    return {subject: scanned(in_everyday_pose(body, stance, random), random) for subject, body in bodies.items()}

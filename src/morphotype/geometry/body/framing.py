@@ -1,0 +1,225 @@
+"""Find the person in a scan: the fit says which way is up and forwards, where the floor is, and what the unit can be.
+
+Lengths are mm at the usual stature.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from morphotype.geometry.body.anatomy import anatomy
+from morphotype.geometry.body.cover import clothed, skirt
+from morphotype.geometry.body.fitting import fit_body
+from morphotype.geometry.cleaning import Cleaned, Plane, clean, plane_through
+from morphotype.geometry.framing import (
+    AXES,
+    Frame,
+    Spread,
+    choose_unit,
+    nearest_axis,
+    snapped,
+    spread_of,
+    upright_rotation,
+)
+from morphotype.geometry.model.fit import Fit
+from morphotype.geometry.model.model import model_arrays
+from morphotype.geometry.model.patches import Patches
+from morphotype.geometry.scan import Scan
+from morphotype.geometry.surface import Surface, outward_surface
+from morphotype.threads import one_thread
+
+STATURE_MM = (700.0, 2400.0)
+USUAL_STATURE_MM = 1700.0
+
+_LIKE_ITS_PROPORTIONS = 1.55  # a guessed unit gives a stature within this factor of what the proportions suggest
+_UPRIGHT, _LEVEL_SOLES, _LIKE_A_FLOOR, _SQUARE_ON = 4.0, 3.0, 12.0, 15.0  # degrees
+_ANKLES = 0.05  # of stature
+_ON_A_FLOOR = 70.0
+_LEAST_PLATE, _PLATE_LAYER, _HIGHEST_PLATE = 5000.0, 8.0, 500.0  # mm², mm, mm
+_AT_THE_SOLES, _AT_THE_CROWN = 8.0, 4.0  # a scan that ends so near the fit ends with the person
+_MOST_UNEXPLAINED, _WORST_MISFIT, _LEAST_SEEN = 0.27, 0.55, 0.2
+
+
+@dataclass(frozen=True)
+class FoundBody:
+    """`cleaned` is in the file's coordinates. The `fit`, the wound `surface` and the `stature` are in the frame."""
+
+    cleaned: Cleaned
+    frame: Frame
+    fit: Fit
+    surface: Surface | None
+    stature: float
+    floor: float = 0.0
+
+    @cached_property
+    def neutral(self) -> np.ndarray:
+        """[v, 3] this person in the standard stance, with the ankles as high as in the scan."""
+        fit, vertices = self.fit, self.fit.unposed(self.fit.vertices) * np.float32(self.fit.posture.scale)
+        ankles = anatomy().level(_ANKLES)
+        vertices[:, 2] += fit.vertices[ankles, 2].mean() - self.floor - vertices[ankles, 2].mean()
+        return vertices
+
+    @cached_property
+    def _skin(self) -> Patches:
+        return Patches(self.neutral, self.fit.normals, np.zeros(0), self.fit.edge)
+
+    def under(self, points: np.ndarray) -> np.ndarray:
+        """For points [n, 3] in the standard stance, the vertex that each lies at; or -1, if it is off the skin."""
+        own = points.astype(np.float32)
+        return self._skin.nearest(own, own, 2 * self.fit.edge, 0.0)
+
+    def on_the_scan(self, points: np.ndarray) -> np.ndarray:
+        """Points [n, 3] in the standard stance, in the scan's own pose. What is off the skin, or on the floor, stays."""
+        fit, owners = self.fit, self.under(points)
+        standard = fit.unposed(fit.vertices[owners], owners) + (points - self.neutral[owners]) / fit.posture.scale
+        return np.where((owners >= 0)[:, None] & (points[:, 2:] != 0), fit.posed(standard, owners), points)
+
+    @cached_property
+    def is_clothed(self) -> np.ndarray:
+        return clothed(self.fit)
+
+    @cached_property
+    def has_skirt(self) -> bool:
+        return bool(skirt(self.fit).any())
+
+    @cached_property
+    def is_gap(self) -> np.ndarray:
+        """[v] whether the scan lacks skin that a scanner could have seen."""
+        return self.fit.is_gap & ~anatomy().is_blind_spot & ~self.is_clothed
+
+
+def frame_body(scan: Scan, units: str | None = None, up: str | None = None, floors: Sequence[Plane] = ()) -> Frame:
+    """Find the unit, the vertical under any rotation, and the facing. The body may stand on one of `floors`.
+
+    A scan that is no standing body gets the likeliest frame, with a `doubt` that says what is amiss.
+    """
+    return find_body(Cleaned(scan, list(floors)), units, up).frame
+
+
+@one_thread
+def find_framed(body: Scan) -> FoundBody:
+    """In a scan that has been framed already, and whose coordinates stay."""
+    found = find_body(clean(body), None, "+z")
+    frame = found.frame
+    fit = found.fit.moved(frame.rotation.T, frame.origin, 1 / frame.scale)
+    surface = found.surface and replace(
+        found.surface, scan=Scan(frame.undo(found.surface.scan.vertices), found.surface.scan.faces)
+    )
+    return replace(found, fit=fit, surface=surface, stature=found.stature / frame.scale, floor=float(frame.origin[2]))
+
+
+@one_thread
+def find_body(cleaned: Cleaned, units: str | None = None, up: str | None = None, may_cut: bool = True) -> FoundBody:
+    """A plate under the feet that is too small to tell without the fit is cut off too."""
+    scan, spread = cleaned.scan, spread_of(cleaned.scan)
+    surface = None if scan.faces is None else outward_surface(scan)
+    # On the scan's own axes, so that the file's leave no trace in the fit.
+    axes, length = spread.own_axes(scan)
+    scale = USUAL_STATURE_MM / length
+    wound = surface.scan if surface else scan
+    fit = fit_body(
+        Scan((wound.vertices - spread.centre) @ (axes.T * scale), wound.faces), axes @ AXES[up] if up else None
+    )
+
+    def in_file(points: np.ndarray) -> np.ndarray:
+        return points @ (axes / scale) + spread.centre
+
+    stance = axes.T @ _stance(fit)
+    if may_cut and (plate := _plate(fit, axes @ stance[:, 2])) is not None:
+        return find_body(
+            cleaned.above(*plane_through(in_file(plate), stance[:, 2], _PLATE_LAYER / scale)), units, up, False
+        )
+
+    body = in_file(fit.vertices)
+    soles = body[anatomy().is_sole]
+    floor = _floor_among(cleaned.planes, soles, stance[:, 2], _ON_A_FLOOR / scale)
+    vertical = snapped(floor.normal, 0.1) if floor else AXES[up] if up else _vertical(stance[:, 2], soles)
+    heights, fitted = scan.points @ vertical, body @ vertical
+    bottom = floor.level if floor else _end(heights.min(), fitted.min(), _AT_THE_SOLES / scale, scan)
+    stature = _end(heights.max(), fitted[anatomy().is_head].max(), _AT_THE_CROWN / scale, scan) - bottom
+    stature = max(stature, 0.1 * length)  # a fit that has failed may lie any way up
+
+    rotation = upright_rotation(vertical, _sideways(spread, vertical, stance[:, 0]))
+    origin = spread.centre + (bottom - spread.centre @ vertical) * vertical
+    doubt = _doubt(fit)
+    usual = USUAL_STATURE_MM if doubt else _apparent_stature(fit)
+    plausible = STATURE_MM if units else np.clip(usual * _LIKE_ITS_PROPORTIONS ** np.array([-1, 1]), *STATURE_MM)
+    unit = choose_unit(stature, (plausible[0], plausible[1]), USUAL_STATURE_MM, units, usual)
+    frame = Frame(rotation, origin, *unit, nearest_axis(vertical), doubt and f"not a whole standing body: {doubt}")
+    fit = fit.moved(rotation @ axes.T, frame.scale * rotation @ (spread.centre - origin), frame.scale / scale)
+    surface = surface and replace(surface, scan=frame.apply(surface.scan))
+    return FoundBody(cleaned, frame, fit, surface, float(stature * frame.scale))
+
+
+def _stance(fit: Fit) -> np.ndarray:
+    """The rotation [3, 3] that takes the trunk and legs, as a whole, from the standard stance to the scan."""
+    rows = np.flatnonzero(~anatomy().is_arm & ~anatomy().is_head)[::10]
+    posed, standard = (each - each.mean(axis=0) for each in (fit.expected[rows], fit.unposed(fit.expected[rows], rows)))
+    return Rotation.align_vectors(posed, standard)[0].as_matrix()
+
+
+def _plate(fit: Fit, up: np.ndarray) -> np.ndarray | None:
+    """Points [k, 3] of the highest level surface near the feet that is not the person."""
+    scanned = fit.scanned
+    facing = scanned.normals @ up
+    is_level = (facing if scanned.is_signed else abs(facing)) > np.cos(np.radians(_LIKE_A_FLOOR))
+    level = scanned.keeping(is_level & (scanned.points @ up < (fit.vertices @ up).min() + _HIGHEST_PLATE))
+    level = level.keeping(fit.mesh.nearest(level.points, level.normals, fit.edge, 0.0) < 0)
+    if level.areas.sum() < _LEAST_PLATE:
+        return None
+    normal = np.median(level.normals * np.sign(level.normals @ up)[:, None], axis=0)
+    heights = level.points @ normal
+    order = np.argsort(heights)
+    totals = np.append(0, np.cumsum(level.areas[order]))
+    layers = totals[np.searchsorted(heights[order], heights[order] + _PLATE_LAYER)] - totals[:-1]
+    if layers.max() < _LEAST_PLATE:
+        return None
+    start = heights[order][layers > 0.6 * layers.max()].max()
+    return level.points[abs(heights - start) < _PLATE_LAYER / 2]
+
+
+def _floor_among(planes: list[Plane], soles: np.ndarray, up: np.ndarray, reach: float) -> Plane | None:
+    """The others are walls, or lie under a platform."""
+    level = [plane for plane in planes if plane.normal @ up > np.cos(np.radians(_LIKE_A_FLOOR))]
+    gaps = [abs(np.median(soles @ plane.normal) - plane.level) for plane in level]
+    return level[np.argmin(gaps)] if gaps and min(gaps) < reach else None
+
+
+def _vertical(stance: np.ndarray, soles: np.ndarray) -> np.ndarray:
+    """People lean a little, and soles are seldom scanned well. A file's axis near either is the scanner's vertical."""
+    axis, across_soles = AXES[nearest_axis(stance)], np.linalg.eigh(np.cov(soles.T))[1][:, 0]
+    return axis if abs(axis @ across_soles) > np.cos(np.radians(_LEVEL_SOLES)) else snapped(stance, _UPRIGHT)
+
+
+def _end(scanned: float, fitted: float, reach: float, scan: Scan) -> float:
+    """The scan's own end is exact, unless it is a bun, a stray point, a gap or a cloud's noise."""
+    return scanned if scan.faces is not None and abs(scanned - fitted) < reach else fitted
+
+
+def _sideways(spread: Spread, up: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """The widest direction is the same for every mesh of one surface, so it is taken where the fit agrees."""
+    widest = spread.widest_direction(up)
+    if abs(widest @ fitted) > np.cos(np.radians(_SQUARE_ON)) or abs(fitted @ up) > 0.9:
+        return widest * (np.sign(widest @ fitted) or 1)
+    return fitted
+
+
+def _apparent_stature(fit: Fit) -> float:
+    """In mm, from proportions alone: a child's head is large, and its legs are short."""
+    terms = model_arrays("body")["log_size"]
+    return float(np.exp(terms[0] + terms[1:] @ fit.posture.scores[fit.model.gestures :]))
+
+
+def _doubt(fit: Fit) -> str:
+    remainder, body = fit.remainder, anatomy()
+    if (
+        remainder.patches.areas[~skirt(fit)].sum() > _MOST_UNEXPLAINED * fit.scanned.areas.sum()
+        or fit.misfit > _WORST_MISFIT
+    ):
+        return "much of it is another pose, another thing, clutter, or a floor too rough to remove"
+    if fit.is_seen[body.is_head].mean() < _LEAST_SEEN:
+        return "there is no head on top"
+    return "there are no feet" if fit.is_seen[body.is_foot & ~body.is_sole].mean() < _LEAST_SEEN else ""

@@ -1,0 +1,22 @@
+"""The trunk, as de Rose, Meyer and Bertrand (2023, section 4.2) bound it in height. The fit says what is arm."""
+
+import numpy as np
+
+from morphotype.geometry.body.anatomy import anatomy
+from morphotype.geometry.body.framing import FoundBody, find_framed
+from morphotype.geometry.scan import Scan
+
+_HEIGHTS = (66.5 / 170, 146.5 / 170)
+
+
+def in_trunk(points: np.ndarray, found: FoundBody) -> np.ndarray:
+    """For framed points [n, 3]."""
+    heights = (points[:, 2] - found.floor) / found.stature
+    is_trunk = (heights >= _HEIGHTS[0]) & (heights <= _HEIGHTS[1])
+    is_trunk[is_trunk] = ~anatomy().is_arm[found.fit.owners(points[is_trunk])]
+    return is_trunk
+
+
+def trunk_points(body: Scan) -> np.ndarray:
+    """The points [k, 3] of a framed body without legs, arms and head."""
+    return body.points[in_trunk(body.points, find_framed(body))]

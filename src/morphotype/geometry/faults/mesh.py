@@ -1,0 +1,120 @@
+"""Signs in a mesh's own triangles: holes, spikes and noise. Lengths are mm at the usual stature of a body."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import coo_matrix, csgraph
+
+from morphotype.compiled import kernel
+from morphotype.geometry.faults.signs import Sign, peak
+from morphotype.geometry.model.fit import Fit
+from morphotype.geometry.relief import Smoother
+from morphotype.geometry.surface import Surface
+
+Leeway = Callable[[np.ndarray], np.ndarray]
+"""For any points [n, 3], the length [n] that counts as 1 mm there: infinite where nothing is a fault."""
+
+_LONGEST_RIM = 150.0
+_TALLEST_SPIKE, _SHARPNESS = 15.0, 0.6  # a spike's least height over the radius of its foot
+_OFF_THE_FIT = 0.9  # edges
+_ROUGHEST, _ROUGH_ROUNDS = 1.55, 20
+_MOST_JITTER = 3.0  # a fold, which is rough along one line only, counts for no more
+_USUAL_EDGE = 22.0
+_MOST_JUDGED = 2000
+
+
+def signs_on_a_fit(
+    surface: Surface,
+    fit: Fit,
+    for_holes: np.ndarray,
+    for_the_rest: np.ndarray,
+    noisiness: float,
+    closed: tuple[float, float],
+) -> dict[str, Sign]:
+    """With leeways [v] on a fitted model. The mesh should be `closed` between two heights.
+
+    A sharp place that the model has too, such as a fingertip, is no spike.
+    """
+
+    def leeway(factors: np.ndarray, heights: tuple[float, float] = (-np.inf, np.inf)) -> Leeway:
+        low, high = np.multiply(heights, fit.posture.scale)
+        return lambda at: np.where(
+            (at[:, 2] > low) & (at[:, 2] < high), factors[fit.owners(at)] * fit.posture.scale, np.inf
+        )
+
+    def for_spikes(tips: np.ndarray) -> np.ndarray:
+        owners = fit.owners(tips)
+        is_off = np.linalg.norm(tips - fit.vertices[owners], axis=1) > _OFF_THE_FIT * fit.edge
+        return np.where(is_off, for_the_rest[owners] * noisiness * fit.posture.scale, np.inf)
+
+    unit = float(np.min(for_the_rest)) * fit.posture.scale
+    return {"hole": _holes(surface, leeway(for_holes, closed))} | _spikes_and_noise(
+        surface, unit, for_spikes, leeway(for_the_rest)
+    )
+
+
+def mesh_signs(surface: Surface, unit: float) -> dict[str, Sign]:
+    """For an object of which nothing is known. `unit` is the length that counts as 1 mm."""
+
+    def leeway(points: np.ndarray) -> np.ndarray:
+        return np.full(len(points), unit)
+
+    return {"hole": _holes(surface, leeway)} | _spikes_and_noise(surface, unit, leeway, leeway)
+
+
+def _holes(surface: Surface, leeway: Leeway) -> Sign:
+    """The longest rim, as far as it counts."""
+    edges = surface.open_edges
+    if not len(edges):
+        return Sign(0.0, np.zeros(3))
+    ends = surface.scan.vertices[edges]
+    numbers = np.unique(edges, return_inverse=True)[1].reshape(-1, 2)
+    graph = coo_matrix((np.ones(len(edges)), tuple(numbers.T)), (numbers.max() + 1,) * 2)
+    rims, middles = csgraph.connected_components(graph, directed=False)[1][numbers[:, 0]], ends.mean(axis=1)
+    lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) / leeway(middles) + 1e-12
+    totals = np.bincount(rims, lengths)
+    return peak(
+        totals / _LONGEST_RIM, np.column_stack([np.bincount(rims, lengths * axis) / totals for axis in middles.T])
+    )
+
+
+def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway: Leeway) -> dict[str, Sign]:
+    vertices, smoother = surface.scan.vertices, Smoother(surface.scan.triangles, len(surface.scan.vertices))
+    bases, radii = _rings(vertices, smoother.starts, smoother.neighbours)
+    rises = vertices - bases
+    rises[surface.open_edges] = 0
+    reliefs = np.einsum("ij,ij->i", rises, smoother.normals(vertices, 2))
+    heights = np.linalg.norm(rises, axis=1)
+    sharp = np.flatnonzero((heights > _SHARPNESS * radii) & (heights > 0.3 * _TALLEST_SPIKE * unit))
+    spike = peak(heights[sharp] / for_spikes(vertices[sharp]) / _TALLEST_SPIKE, bases[sharp])
+
+    # A round surface rises alike at neighbouring vertices, and noise does not.
+    squares = radii**2 + 1e-30
+    usual = smoother(np.column_stack([reliefs, squares]), 1)
+    coarseness = np.maximum(usual[:, 1] / (_USUAL_EDGE * unit) ** 2, 1)  # long edges cut corners unevenly
+    jitter = np.minimum(abs(reliefs - usual[:, 0] / usual[:, 1] * squares) / coarseness, _MOST_JITTER * unit)
+    some = slice(None, None, len(vertices) // _MOST_JUDGED + 1)
+    scores = smoother(jitter, _ROUGH_ROUNDS)[some] / leeway(vertices[some]) / _ROUGHEST
+    place = "whole scan" if np.quantile(scores, 0.6) > 0.8 else ""
+    return {"noise": replace(peak(scores, vertices[some]), place=place), "spike": spike}
+
+
+@kernel
+def _rings(vertices: np.ndarray, starts: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The middle [v, 3] of each vertex's neighbours, and their mean distance [v] from it."""
+    middles, radii = vertices.copy(), np.zeros(len(vertices))
+    for vertex in range(len(vertices)):
+        ring = neighbours[starts[vertex] : starts[vertex + 1]]
+        if len(ring):
+            x = y = z = 0.0
+            for other in ring:
+                x, y, z = x + vertices[other, 0], y + vertices[other, 1], z + vertices[other, 2]
+            x, y, z = x / len(ring), y / len(ring), z / len(ring)
+            middles[vertex, 0], middles[vertex, 1], middles[vertex, 2] = x, y, z
+            for other in ring:
+                radii[vertex] += np.sqrt(
+                    (vertices[other, 0] - x) ** 2 + (vertices[other, 1] - y) ** 2 + (vertices[other, 2] - z) ** 2
+                )
+            radii[vertex] /= len(ring)
+    return middles, radii

@@ -1,0 +1,1 @@
+"""A foot: finding it in a scan, and its measurements."""

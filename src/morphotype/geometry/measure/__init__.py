@@ -1,1 +1,0 @@
-"""Tape measurements from geometry alone. docs/measurements.md defines each one."""

@@ -1,0 +1,244 @@
+"""A model: a mesh with shape modes and joints, and how a shape and a pose move it."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from importlib.resources import files
+
+import numpy as np
+
+from morphotype.compiled import kernel
+from morphotype.geometry.relief import Smoother
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """In mm, at the part's usual size and in its standard stance. `tools/distil_models.py` makes the bundled ones.
+
+    Attributes
+    ----------
+    modes : [v, 3, k] one standard deviation each. The first `gestures` of them, such as a fist, belong to the pose.
+    order : vertices in an order of which every beginning is evenly spread. Only these are fitted.
+    parents : [j], with -1 for the root. A joint comes after its parent.
+    joints, joint_modes : [j, 3] and [j, 3, k].
+    axes, spreads : [j, 3, 3] each joint's own axes as rows, and [j, 3] how far people turn it about them, in radians.
+    bones, weights : [v, 4] the joints that move each vertex, and their shares.
+    """
+
+    mean: np.ndarray
+    faces: np.ndarray
+    modes: np.ndarray
+    gestures: int
+    order: np.ndarray
+    joint_names: list[str]
+    parents: np.ndarray
+    joints: np.ndarray
+    joint_modes: np.ndarray
+    axes: np.ndarray
+    spreads: np.ndarray
+    bones: np.ndarray
+    weights: np.ndarray
+
+    @cached_property
+    def smoother(self) -> Smoother:
+        return Smoother(self.faces, len(self.mean))
+
+    @cached_property
+    def normals(self) -> np.ndarray:
+        return self.smoother.normals(self.mean, 1)
+
+    @cached_property
+    def area(self) -> float:
+        """Of the part that is fitted."""
+        corners = self.mean[self.faces[np.isin(self.faces[:, 0], self.order)]]
+        return float(
+            np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1).sum() / 2
+        )
+
+    @cached_property
+    def edge(self) -> float:
+        return float(np.linalg.norm(self.mean[self.faces[:, 0]] - self.mean[self.faces[:, 1]], axis=1).mean())
+
+    def joint(self, name: str) -> int:
+        return self.joint_names.index(name)
+
+    def share_of(self, *names: str) -> np.ndarray:
+        """[v] how much each vertex is moved by the joints whose names end in one of these."""
+        wanted = np.array([name.endswith(names) for name in self.joint_names])
+        return (self.weights * wanted[self.bones]).sum(axis=1)
+
+    def shaped(self, scores: np.ndarray) -> np.ndarray:
+        """The vertices [v, 3] in the standard stance."""
+        return self.mean + (self.modes.reshape(self.mean.size, -1) @ scores.astype(np.float32)).reshape(-1, 3)
+
+    @cache  # noqa: B019 (the two models live as long as the process)
+    def sample(self, count: int, n_modes: int) -> "Model":
+        """So many of its vertices, evenly spread, with its leading modes."""
+        rows = np.sort(self.order[:count])
+        fewer = replace(
+            self,
+            mean=self.mean[rows],
+            modes=self.modes[rows, :, :n_modes].copy(),
+            order=rows,
+            joint_modes=self.joint_modes[:, :, :n_modes].copy(),
+            bones=self.bones[rows],
+            weights=self.weights[rows],
+        )
+        vars(fewer).update(normals=self.normals[rows], area=self.area)
+        return fewer
+
+
+@cache
+def model_arrays(name: str) -> dict[str, np.ndarray]:
+    with files("morphotype").joinpath(f"data/{name}_model.npz").open("rb") as file, np.load(file) as arrays:
+        return dict(arrays)
+
+
+@cache
+def bundled_model(name: str) -> Model:
+    """`body` or `foot`. A foot has one joint, which moves all of it."""
+    arrays = model_arrays(name)
+    mean, count = arrays["mean"], len(arrays["mean"])
+    gestures = arrays.get("gestures", np.empty((0, count, 3)))
+    modes = np.moveaxis(np.concatenate([gestures, arrays["modes"]], dtype=np.float32), 0, 2)
+    joint_modes = np.moveaxis(arrays.get("joint_modes", np.zeros((len(arrays["modes"]), 1, 3))), 0, 2)
+    return Model(
+        mean,
+        arrays["faces"].astype(np.int64),
+        np.ascontiguousarray(modes),
+        len(gestures),
+        arrays["order"],
+        list(arrays.get("joint_names", [name])),
+        arrays.get("parents", np.array([-1])),
+        arrays.get("joints", mean.mean(axis=0)[None]).astype(float),
+        np.pad(joint_modes, ((0, 0), (0, 0), (len(gestures), 0))).astype(float),
+        arrays.get("axes", np.eye(3)[None]),
+        arrays.get("spreads", np.zeros((1, 3))),
+        arrays.get("bones", np.zeros((count, 4), np.uint8)),
+        arrays.get("weights", np.tile(np.eye(4, dtype=np.float32)[0], (count, 1))),
+    )
+
+
+@dataclass(frozen=True)
+class Posture:
+    """A shape and a pose. The root joint is turned by `facing` [3, 3], and lies at `place`.
+
+    `scores` [k] are in standard deviations, and `angles` [j, 3] are rotation vectors in each joint's own axes.
+    """
+
+    scores: np.ndarray
+    angles: np.ndarray
+    facing: np.ndarray
+    place: np.ndarray
+    scale: float
+
+    @classmethod
+    def standard(cls, model: Model) -> "Posture":
+        return cls(np.zeros(model.modes.shape[2]), np.zeros_like(model.joints), np.eye(3), model.joints[0], 1.0)
+
+    def skeleton(self, model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each joint's map [j, 3, 4] from the standard stance, its place [j, 3], and its axes of turning [j, 3, 3]."""
+        joints = model.joints + model.joint_modes @ self.scores[: model.modes.shape[2]]
+        return _skeleton(joints, model.parents, model.axes, self.angles, self.facing, self.place, self.scale)
+
+    def posed(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
+        """The vertices [v, 3], and the mean's normals turned with them."""
+        rest = model.shaped(self.scores[: model.modes.shape[2]])
+        return skinned(rest, model.normals, model.bones, model.weights, self.skeleton(model)[0], False)
+
+
+@kernel
+def _product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    result = np.zeros((3, 3))
+    for i in range(3):
+        for j in range(3):
+            for k in range(3):
+                result[i, j] += first[i, k] * second[k, j]
+    return result
+
+
+@kernel
+def rotation_and_slope(vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix of a rotation vector, and the one that takes a change of the vector to the further turn that it gives."""
+    angle = np.sqrt(vector[0] ** 2 + vector[1] ** 2 + vector[2] ** 2) + 1e-6
+    cross = np.zeros((3, 3))
+    for i in range(3):
+        cross[(i + 2) % 3, (i + 1) % 3], cross[(i + 1) % 3, (i + 2) % 3] = vector[i], -vector[i]
+    rotation, slope = _product(cross, cross), _product(cross, cross)
+    first, second, third = (
+        np.sin(angle) / angle,
+        2 * (np.sin(angle / 2) / angle) ** 2,
+        (angle - np.sin(angle)) / angle**3,
+    )
+    for i in range(3):
+        for j in range(3):
+            rotation[i, j] = (i == j) + first * cross[i, j] + second * rotation[i, j]
+            slope[i, j] = (i == j) + second * cross[i, j] + third * slope[i, j]
+    return rotation, slope
+
+
+@kernel
+def _skeleton(
+    joints: np.ndarray,
+    parents: np.ndarray,
+    axes: np.ndarray,
+    angles: np.ndarray,
+    facing: np.ndarray,
+    place: np.ndarray,
+    scale: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    maps, places, levers = np.empty((len(joints), 3, 4)), np.empty((len(joints), 3)), np.empty((len(joints), 3, 3))
+    turns = np.empty((len(joints), 3, 3))
+    for joint in range(len(joints)):
+        parent = parents[joint]
+        own, slope = rotation_and_slope(angles[joint])
+        frame = _product(turns[parent] if parent >= 0 else facing, axes[joint].T.copy())
+        turn, lever = _product(_product(frame, own), axes[joint]), _product(frame, slope)
+        for i in range(3):
+            places[joint, i] = maps[parent, i, 3] if parent >= 0 else place[i]
+            for j in range(3):
+                turns[joint, i, j], maps[joint, i, j], levers[joint, j, i] = turn[i, j], scale * turn[i, j], lever[i, j]
+                if parent >= 0:
+                    places[joint, i] += maps[parent, i, j] * joints[joint, j]
+            maps[joint, i, 3] = places[joint, i]
+            for j in range(3):
+                maps[joint, i, 3] -= maps[joint, i, j] * joints[joint, j]
+    return maps, places, levers
+
+
+@kernel
+def skinned(
+    points: np.ndarray, normals: np.ndarray, bones: np.ndarray, weights: np.ndarray, maps: np.ndarray, undo: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Points and unit normals [n, 3] under the blend of their bones' maps; or the points before it, to `undo` a pose."""
+    moved, turned, blend = np.empty_like(points), np.empty_like(normals), np.empty(12)
+    flat = maps.reshape(-1, 12)
+    for i in range(len(points)):
+        for entry in range(12):
+            blend[entry] = weights[i, 0] * flat[bones[i, 0], entry]
+        for slot in range(1, 4):
+            if weights[i, slot] > 0:
+                for entry in range(12):
+                    blend[entry] += weights[i, slot] * flat[bones[i, slot], entry]
+        a, b, c, x0 = blend[0], blend[1], blend[2], blend[3]
+        d, e, f, y0 = blend[4], blend[5], blend[6], blend[7]
+        g, h, k, z0 = blend[8], blend[9], blend[10], blend[11]
+        x, y, z = np.float64(points[i, 0]), np.float64(points[i, 1]), np.float64(points[i, 2])
+        if undo:
+            x, y, z, x0, y0, z0 = x - x0, y - y0, z - z0, 0.0, 0.0, 0.0
+            per = 1 / (a * (e * k - f * h) - b * (d * k - f * g) + c * (d * h - e * g))
+            a, b, c, d, e, f, g, h, k = (
+                per * (e * k - f * h), per * (c * h - b * k), per * (b * f - c * e),
+                per * (f * g - d * k), per * (a * k - c * g), per * (c * d - a * f),
+                per * (d * h - e * g), per * (b * g - a * h), per * (a * e - b * d),
+            )  # fmt: skip
+        moved[i, 0], moved[i, 1], moved[i, 2] = (
+            a * x + b * y + c * z + x0,
+            d * x + e * y + f * z + y0,
+            g * x + h * y + k * z + z0,
+        )
+        if len(normals):
+            x, y, z = normals[i, 0], normals[i, 1], normals[i, 2]
+            u, v, w = a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + k * z
+            per = 1 / np.sqrt(u * u + v * v + w * w + 1e-30)
+            turned[i, 0], turned[i, 1], turned[i, 2] = per * u, per * v, per * w
+    return moved, turned

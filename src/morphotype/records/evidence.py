@@ -1,0 +1,55 @@
+"""The descriptors that screening rests on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from morphotype.elements import CACHED, register
+from morphotype.geometry.faults.signs import Sign
+from morphotype.geometry.relief import bending
+from morphotype.geometry.surface import outward_surface
+from morphotype.parts import Part
+from morphotype.records.descriptors import Descriptor
+
+register(CACHED + "sign", Sign)
+
+
+@dataclass(frozen=True)
+class Signs(Descriptor[dict[str, Sign]]):
+    """The worst sign of each kind."""
+
+    step = "Looking for faults"
+    is_small = True
+
+    def __call__(self, part: Part) -> dict[str, Sign]:
+        signs = {} if part.frame.doubt else part.signs()
+        return {kind: replace(sign, place=sign.place or part.name_point(sign.position)) for kind, sign in signs.items()}
+
+
+@dataclass(frozen=True)
+class Bending(Descriptor[np.ndarray | None]):
+    """[v] for a mesh that could be shared. It is NaN where the part is cropped."""
+
+    step = "Looking for faults"
+
+    def __call__(self, part: Part) -> np.ndarray | None:
+        scan, surface = part.scan, part.surface
+        if not part.may_correspond or not surface:
+            return None
+        wound = (
+            surface if np.array_equal(surface.scan.vertices, scan.vertices) else outward_surface(scan, welding=False)
+        )
+        values = bending(scan.vertices, wound.scan.triangles)
+        values[scan.vertices[:, 2] > part.shape.bounds[1, 2]] = np.nan
+        return values.astype(np.float16)
+
+
+@dataclass(frozen=True)
+class PlaceOf(Descriptor[Sign]):
+    """Where one of the scan's vertices is."""
+
+    vertex: int
+
+    def __call__(self, part: Part) -> Sign:
+        position = part.scan.vertices[self.vertex]
+        return Sign(0.0, position, part.name_point(position))
