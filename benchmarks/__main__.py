@@ -7,7 +7,18 @@ from importlib import import_module
 # One thread on each side. These must be set before NumPy loads.
 os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
 
-SUITES = ("topology", "shapes", "study", "commands", "functions", "scale", "quality", "rescans", "registration")
+SUITES = (
+    "topology",
+    "shapes",
+    "study",
+    "commands",
+    "functions",
+    "scale",
+    "quality",
+    "rescans",
+    "surveys",
+    "registration",
+)
 
 missed = 0
 for name in sys.argv[1:] or SUITES:

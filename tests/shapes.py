@@ -2,10 +2,13 @@
 
 import numpy as np
 import trimesh
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from benchmarks.simulator import in_pose
 from morphotype import Scan, frame_body
+from morphotype.geometry.body.anatomy import anatomy
+from morphotype.geometry.body.framing import find_framed
 
 ONTO_AXIS = {
     "+z": (0, 0, 0),
@@ -60,3 +63,56 @@ def on_a_floor(points, seed, platform=0.0, noise=0.0):
 def in_t_pose(body):
     """A framed body with its arms lifted by 58°."""
     return in_pose(body, {"left shoulder": (0, -58, 0), "right shoulder": (0, 58, 0)})
+
+
+def joined(*meshes):
+    return Scan(
+        *trimesh.util.append_faces(
+            [np.array(each.vertices) for each in meshes], [np.array(each.faces) for each in meshes]
+        )
+    )
+
+
+def on_a_plate(body, radius, height, behind=0.0):
+    """A framed body on a disc whose middle is so far behind its feet."""
+    feet = body.points[body.points[:, 2] < 40]
+    middle = (feet.min(axis=0) + feet.max(axis=0))[:2] / 2 + [0, behind]
+    return joined(
+        body, trimesh.creation.cylinder(radius, height, sections=48).apply_translation([*middle, -height / 2])
+    )
+
+
+def with_bun(body, radius, offset):
+    """A ball of hair near the crown, and no scalp under it."""
+    vertices, crown = body.vertices.copy(), body.points[body.points[:, 2].argmax()]
+    middle, on_head = crown - [0, 0, 95], vertices[:, 2] > crown[2] - 110
+    ball, rays = crown + offset - middle, vertices[on_head] - middle
+    lengths = np.linalg.norm(rays, axis=1)
+    along = rays @ ball / lengths
+    inside = along**2 - ball @ ball + radius**2
+    reach = np.where(inside > 0, np.maximum(lengths, along + np.sqrt(abs(inside))), lengths)
+    vertices[on_head] = middle + rays * (reach / lengths)[:, None]
+    return Scan(vertices, body.faces)
+
+
+def in_loose_clothes(body, top, hem, flare):
+    """A framed body in a tube of cloth that hangs from one share of its stature to another, and hides what is in it."""
+    fit, stature = find_framed(body).fit, body.extent[2]
+    skin, angles = fit.vertices[~anatomy().is_arm], np.linspace(0, 2 * np.pi, 96, endpoint=False)
+    ways, middle = (
+        np.column_stack([np.cos(angles), np.sin(angles)]),
+        skin[abs(skin[:, 2] - stature / 2) < 20, :2].mean(axis=0),
+    )
+    heights, radii, rings = np.arange(top * stature, hem * stature, -12.0), np.zeros(96), []
+    for height in heights:
+        sides = ConvexHull(np.vstack([skin[abs(skin[:, 2] - height) < 10, :2] - middle, 5 * ways])).equations
+        radii = np.maximum(radii + 12 * flare, (-sides[:, 2] / np.maximum(ways @ sides[:, :2].T, 1e-9)).min(axis=1) + 3)
+        rings.append(np.column_stack([middle + ways * radii[:, None], np.full(96, height)]))
+    own, following = (
+        96 * np.arange(len(rings) - 1)[:, None] + each for each in (np.arange(96), np.roll(np.arange(96), -1))
+    )
+    faces = np.stack([own, own + 96, following, following, own + 96, following + 96], axis=2).reshape(-1, 3)
+    is_bare = anatomy().is_arm[fit.owners(body.vertices)] | (
+        abs(body.vertices[:, 2] - heights.mean()) > np.ptp(heights) / 2 - 8
+    )
+    return joined(body.keeping(is_bare), Scan(np.vstack(rings), faces))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from morphotype import InputError, Scan, frame_body, measure_body, read_scan, trunk_points
 from morphotype.geometry.body.framing import find_framed
@@ -91,6 +92,7 @@ def face_of(upright, reach=60):
 
 @pytest.mark.parametrize("facing", [1, -1], ids=["forwards", "framed backwards"])
 def test_no_face_is_left_in_pictures_or_exports_and_the_neck_stays(spring, facing):
+    changes = []
     for scan in list(spring.values())[::8]:
         upright, turn = framed(scan), np.array([facing, facing, 1])
         turned, face = Scan(upright.vertices * turn, upright.faces), face_of(upright)
@@ -105,6 +107,11 @@ def test_no_face_is_left_in_pictures_or_exports_and_the_neck_stays(spring, facin
         terms = np.column_stack([head - head.mean(axis=0), np.ones(len(head))]) / 100
         quadric = np.linalg.svd(np.hstack([terms[:, :3] ** 2, terms]), compute_uv=False)
         assert quadric[-1] < 1e-9 * quadric[0]  # the head lies on one quadric, so nothing of its relief is left
-        before, after = (measure_body(each).values for each in (upright, blank))
-        assert after["neck_girth_mm"] == pytest.approx(before["neck_girth_mm"], abs=5)
-        assert after["stature_mm"] == pytest.approx(before["stature_mm"], abs=1)
+        before, after = measure_body(upright), measure_body(blank)
+        tape = before.paths["neck_girth_mm"]
+        normal = np.linalg.eigh(np.cov(tape.T))[1][:, 0]
+        on_tape = (KDTree(tape).query(upright.vertices)[0] < 20) & (abs((upright.vertices - tape[0]) @ normal) < 10)
+        np.testing.assert_array_equal(blank.vertices[on_tape], upright.vertices[on_tape])
+        changes.append(after.values["neck_girth_mm"] - before.values["neck_girth_mm"])
+        assert after.values["stature_mm"] == pytest.approx(before.values["stature_mm"], abs=1)
+    assert np.mean(np.abs(changes)) < 3  # the model is fitted anew, and to an egg

@@ -38,18 +38,10 @@ def test_clouds_on_floors_at_any_angle_give_the_meshs_measurements(spring, tmp_p
     assert subjects["removed"].str.fullmatch(r"floor or platform, \d+ points; loose fragments, \d+ points").all()
 
 
-TILTED_CHEST = pytest.mark.xfail(
-    reason="with no floor the vertical is only good to 3°, which moves one chest just over 9 mm"
-)
-
-
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[TILTED_CHEST] * ("chest" in name)) for name in MAIN])
-def test_a_mesh_at_any_angle_without_a_floor(spring, name):
+def test_a_mesh_at_any_angle_without_a_floor(spring):
     for seed, scan in enumerate(list(spring.values())[::20]):
         turned = Scan(Rotation.random(random_state=seed).apply(scan.vertices), scan.faces)
-        assert measure_body(framed(turned)).values[name] == pytest.approx(
-            measure_body(framed(scan)).values[name], abs=9
-        )
+        assert main_values(framed(turned)) == pytest.approx(main_values(framed(scan)), abs=9)
 
 
 def test_a_foot_on_a_floor_and_a_sole_that_is_no_floor(shared, tmp_path):
@@ -92,10 +84,11 @@ def test_the_template_lies_on_real_bodies(shared, spring, pose):
         body = framed(pose(framed(scan)))
         fit = register(body, template)
         assert (fit.mean < 1.5, fit.is_poor) == (True, False)
-        assert main_values(framed(Scan(fit.vertices, template.scan.faces)))[1:] == pytest.approx(
-            main_values(body)[1:], abs=5
-        )
-        assert not measure_body(body).reasons
+        own, fitted = measure_body(body), measure_body(framed(Scan(fit.vertices, template.scan.faces)))
+        seen = [name for name in MAIN[1:] if own.unseen[name] < 0.05]
+        assert [fitted.values[name] for name in seen] == pytest.approx([own.values[name] for name in seen], abs=5)
+        assert len(seen) >= 2
+        assert not own.reasons
 
 
 def test_a_hole_is_filled_and_vertices_find_their_place(body):

@@ -1,7 +1,5 @@
 """Values on a mesh, averaged over its neighbouring vertices: so never across the gap between an arm and the trunk."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from morphotype.compiled import kernel
@@ -105,18 +103,12 @@ def _smooth(columns: np.ndarray, starts: np.ndarray, neighbours: np.ndarray, rou
     return values.reshape(-1, 4)
 
 
-def relief(vertices: np.ndarray, smoother: Smoother, rounds: tuple[int, ...]) -> np.ndarray:
-    """[len(rounds), v]: how far each vertex sinks along its normal during each further run of smoothing rounds."""
-    normals, levels = smoother.normals(vertices, 3), [vertices - vertices.mean(axis=0)]
-    for count in rounds:
-        levels.append(smoother(levels[-1], count))
-    return np.array([np.einsum("ij,ij->i", before - after, normals) for before, after in pairwise(levels)])
-
-
-def bending(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """[v] the finest relief over the local length of edges: an angle, which stretched triangles do not enlarge."""
-    smoother = Smoother(faces, len(vertices))
-    return relief(vertices, smoother, (1,))[0] / (smoother(_edge_lengths(vertices, faces), 6) + 1e-30)
+def bending(vertices: np.ndarray, smoother: Smoother) -> np.ndarray:
+    """[v] how far each vertex stands out from its neighbours, over the local length of edges: an angle, which stretched
+    triangles do not enlarge."""
+    centred = vertices - vertices.mean(axis=0)
+    relief = np.einsum("ij,ij->i", centred - smoother(centred, 1), smoother.normals(vertices, 3))
+    return relief / (smoother(_edge_lengths(vertices, smoother.faces), 6) + 1e-30)
 
 
 @kernel

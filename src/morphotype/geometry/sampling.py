@@ -81,19 +81,26 @@ def surface_moments(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray
     """The exact mean [3] and covariance [3, 3] of a surface, which no subdivision changes."""
     origin = vertices[faces[0, 0]]
     total, first, second = 0.0, np.zeros(3), np.zeros((3, 3))
-    corners = np.empty((4, 3))  # the last row is the sum of the others
+    shares = np.zeros(len(vertices))  # the corners' own terms are summed by vertex, which is less work
     for face in range(len(faces)):
-        for axis in range(3):
-            for corner in range(3):
-                corners[corner, axis] = vertices[faces[face, corner], axis] - origin[axis]
-            corners[3, axis] = corners[0, axis] + corners[1, axis] + corners[2, axis]
-        area = _area(vertices, faces[face, 0], faces[face, 1], faces[face, 2])
-        total += area
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        area = _area(vertices, a, b, c)
+        total, shares[a], shares[b], shares[c] = total + area, shares[a] + area, shares[b] + area, shares[c] + area
+        sums = (
+            vertices[a, 0] + vertices[b, 0] + vertices[c, 0] - 3 * origin[0],
+            vertices[a, 1] + vertices[b, 1] + vertices[c, 1] - 3 * origin[1],
+            vertices[a, 2] + vertices[b, 2] + vertices[c, 2] - 3 * origin[2],
+        )
         for i in range(3):
-            first[i] += area * corners[3, i] / 3
+            first[i] += area / 3 * sums[i]
             for j in range(3):
-                for corner in range(4):
-                    second[i, j] += area * corners[corner, i] * corners[corner, j] / 12
+                second[i, j] += area / 12 * sums[i] * sums[j]
+    for vertex in range(len(vertices)):
+        for i in range(3):
+            for j in range(3):
+                second[i, j] += (
+                    shares[vertex] / 12 * (vertices[vertex, i] - origin[i]) * (vertices[vertex, j] - origin[j])
+                )
     for i in range(3):
         for j in range(3):
             second[i, j] = second[i, j] / total - first[i] * first[j] / total**2

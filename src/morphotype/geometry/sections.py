@@ -30,11 +30,10 @@ class Sections:
 
 def plane_axes(normal: np.ndarray) -> np.ndarray:
     """[3, 3]: two directions in the plane, then its normal. The first is as near to X as it can be."""
-    normal = normal / np.linalg.norm(normal)
-    first = np.eye(3)[0 if abs(normal[0]) < 0.95 else 1]
-    first = first - (first @ normal) * normal
-    first /= np.linalg.norm(first)
-    return np.array([first, np.cross(normal, first), normal])
+    x, y, z = normal = normal / np.linalg.norm(normal)
+    second = np.array([0, z, -y] if abs(x) < 0.95 else [-z, 0, x])
+    u, v, w = second = second / np.linalg.norm(second)
+    return np.array([[v * z - w * y, w * x - u * z, u * y - v * x], second, normal])
 
 
 def cut_sections(scan: Scan, lowest: float, step: float, count: int, reach: float) -> Sections:

@@ -1,10 +1,12 @@
 """How a mesh's triangles hang together: neighbours, open edges, a consistent outward winding, and cropping."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from morphotype.compiled import kernel
+from morphotype.geometry.relief import Smoother
 from morphotype.geometry.scan import Scan
 from morphotype.io.meshes.files import weld
 
@@ -26,7 +28,11 @@ class Surface:
     mates: np.ndarray
     pieces: np.ndarray
 
-    @property
+    @cached_property
+    def smoother(self) -> Smoother:
+        return Smoother(self.scan.triangles, len(self.scan.vertices))
+
+    @cached_property
     def open_edges(self) -> np.ndarray:
         """[e, 2] vertices."""
         faces, corners = np.nonzero(self.mates == OPEN)

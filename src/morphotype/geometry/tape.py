@@ -116,8 +116,7 @@ class Slicer:
     def girths(self, distances: np.ndarray) -> np.ndarray:
         """At evenly spaced distances; NaN where there is no closed section."""
         sections = self._cut(distances)
-        wraps = (_wrap(sections[level], self.spacing) for level in range(len(distances)))
-        return np.array([girth if len(hull) >= 4 and gap <= self.bridge else np.nan for hull, girth, gap in wraps])
+        return _girths(sections.segments, sections.starts, self.bridge, self.spacing)
 
     def reaches(self, distances: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
         """At evenly spaced distances [k], the least and the greatest coordinate [k] along one of the plane's axes."""
@@ -131,6 +130,15 @@ class Slicer:
         if not distances[1] > distances[0]:
             raise UnmeasurableError(_NO_SURFACE)
         return cut_sections(self.turned, distances[0], distances[1] - distances[0], len(distances), self.spacing)
+
+
+@kernel
+def _girths(segments: np.ndarray, starts: np.ndarray, bridge: float, slack: float) -> np.ndarray:
+    values = np.empty(len(starts) - 1)
+    for i in range(len(values)):
+        hull, girth, gap = _wrap(segments[starts[i] : starts[i + 1]], slack)
+        values[i] = girth if len(hull) >= 4 and gap <= bridge else np.nan
+    return values
 
 
 @kernel

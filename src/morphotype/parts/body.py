@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.geometry.body.anatomy import anatomy
-from morphotype.geometry.body.framing import USUAL_STATURE_MM, find_body, find_framed
+from morphotype.geometry.body.framing import USUAL_STATURE_MM, clean_and_find, find_framed
 from morphotype.geometry.body.head import shoulder_height, with_neutral_head
 from morphotype.geometry.body.measuring import BODY_MEASUREMENTS, MAIN_MEASUREMENTS, measure_found
 from morphotype.geometry.body.trunk import in_trunk
-from morphotype.geometry.cleaning import Cleaned, clean
+from morphotype.geometry.cleaning import Cleaned
 from morphotype.geometry.faults.body import body_signs
 from morphotype.geometry.faults.signs import Sign
 from morphotype.geometry.framing import Frame
@@ -33,7 +33,7 @@ class Body(Part):
     has_joints = True
 
     def locate(self, original: Scan, units: str | None, up: str | None) -> tuple[Cleaned, Frame]:
-        self.found = find_body(clean(original), units, up)
+        self.found = clean_and_find(original, units, up)
         return self.found.cleaned, self.found.frame
 
     @property

@@ -61,7 +61,9 @@ class Overview(Descriptor[ScanFacts]):
     def __call__(self, part: Part) -> ScanFacts:
         scan, mesh = part.original, ""
         if len(scan.triangles) and part.may_correspond:
-            mesh = digest_arrays(np.sort(scan.triangles, axis=1), np.array(len(scan.vertices)))
+            a, b, c = scan.triangles.T
+            low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)  # quicker than a sort
+            mesh = digest_arrays(np.column_stack([low, a + b + c - low - high, high]), np.array(len(scan.vertices)))
         return ScanFacts(
             part.frame,
             len(scan.points),

@@ -39,7 +39,7 @@ class Bending(Descriptor[np.ndarray | None]):
         wound = (
             surface if np.array_equal(surface.scan.vertices, scan.vertices) else outward_surface(scan, welding=False)
         )
-        values = bending(scan.vertices, wound.scan.triangles)
+        values = bending(scan.vertices, wound.smoother)
         values[scan.vertices[:, 2] > part.shape.bounds[1, 2]] = np.nan
         return values.astype(np.float16)
 

@@ -23,9 +23,9 @@ _LANDMARKS = {
     "behind neck": (0.026, 0.011, 0.86),
     "collarbone": (0.023, -0.034, 0.84),
     "elbow": (0.208, 0.003, 0.675),
-    "wrist": (0.279, -0.032, 0.559),
+    "wrist": (0.285, -0.03, 0.55),
     "throat": (0, -0.046, 0.826),
-    "shoulder": (0.114, -0.008, 0.827),
+    "shoulder": (0.111, -0.008, 0.829),
     "back armpit": (0.112, 0.028, 0.785),
     "between blades": (0, 0.045, 0.785),
     "small of back": (0, 0.025, 0.64),
@@ -77,6 +77,7 @@ class Anatomy:
         self.is_blind_spot = self.is_sole | (self.is_between_legs & (self.z > 0.43) & (abs(self.y + 0.01) < 0.045))
         self.is_blind_spot |= (armpits < 0.03) | (self.z > 0.985)
         self.is_scalp = self.is_head & ((self.z > 0.95) | (self.y > -0.01))
+        self.may_be_under_hair = self.is_scalp | ((self.z > 0.72) & (self.y > 0) & (abs(self.x) < 0.06))
 
     @cache  # noqa: B019 (there is one anatomy)
     def landmark(self, name: str, side: int = 1) -> int:

@@ -20,7 +20,7 @@ _LAST_ON_A_MESH, _LAST_ON_POINTS = Step(0, 3.5), Step(2, 7)  # no triangle has a
 _MOST_LEFT_OVER, _MOST_REACHES = 1500.0, 2  # mm² of the torso
 _HAIR = 14.0  # over the scalp that the rest of the head implies
 _LEAST_SEEN = 0.4  # of a vertex's neighbours
-_RIM_ROUNDS, _RIM_SHARE, _FILLING_ROUNDS = 4, 0.05, 16
+_RIM_ROUNDS, _RIM_SHARE, _FILLING_ROUNDS = 2, 0.08, 14
 
 
 def fit_body(scan: Scan, up: np.ndarray | None) -> Fit:
@@ -31,10 +31,9 @@ def fit_body(scan: Scan, up: np.ndarray | None) -> Fit:
     is_touching = touching(expected, normals, model.edge * found.posture.scale)
 
     def finished(start: np.ndarray) -> Fit:
-        vertices = _led_back(expected, *_drawn(start, pyramid, _FINELY))
+        vertices = _led_back(expected, normals, *_drawn(start, pyramid, _FINELY))
         last = _LAST_ON_POINTS if scan.faces is None else _LAST_ON_A_MESH
-        vertices, is_seen = _drawn(vertices, pyramid, [(last, FINE)])
-        return Fit(model, found.posture, found.misfit, pyramid[FINE], expected, vertices, is_seen, is_touching)
+        return Fit.of(model, found, pyramid, expected, _drawn(vertices, pyramid, [(last, FINE)]), is_touching)
 
     fit = finished(_drawn(expected, pyramid, _BROADLY, is_touching)[0])
     # A bust or a belly can lie too far outside the model to be found from it. Then the scan pulls the torso.
@@ -55,11 +54,11 @@ def _drawn(
     )
 
 
-def _led_back(expected: np.ndarray, vertices: np.ndarray, is_seen: np.ndarray) -> np.ndarray:
+def _led_back(expected: np.ndarray, normals: np.ndarray, vertices: np.ndarray, is_seen: np.ndarray) -> np.ndarray:
     """Around a bun, or an arm that touches the trunk, the mesh has been drawn on to the other thing. There it takes its
     offsets from farther away. Between the legs the rim is the best guide that there is."""
     body, smoother, offsets = anatomy(), anatomy().model.smoother, vertices - expected
-    is_hair = body.is_scalp & (np.einsum("ij,ij->i", offsets, smoother.normals(expected)) > _HAIR)
+    is_hair = body.is_scalp & (np.einsum("ij,ij->i", offsets, normals) > _HAIR)
     is_misled = smoother(is_hair | (smoother(is_seen, 1) < _LEAST_SEEN), _RIM_ROUNDS) > _RIM_SHARE
     is_misled &= ~body.is_between_legs
     around = smoother(np.column_stack([offsets, np.ones(len(offsets))]) * ~is_misled[:, None], _FILLING_ROUNDS)

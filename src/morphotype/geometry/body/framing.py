@@ -39,7 +39,9 @@ _UPRIGHT, _LEVEL_SOLES, _LIKE_A_FLOOR, _SQUARE_ON = 4.0, 3.0, 12.0, 15.0  # degr
 _ANKLES = 0.05  # of stature
 _ON_A_FLOOR = 70.0
 _LEAST_PLATE, _PLATE_LAYER, _HIGHEST_PLATE = 5000.0, 8.0, 500.0  # mm², mm, mm
-_AT_THE_SOLES, _AT_THE_CROWN = 8.0, 4.0  # a scan that ends so near the fit ends with the person
+_AT_THE_SOLES, _AT_THE_CROWN = 8.0, 12.0  # a scan that ends so near the fit ends with the person
+_CLUTTERED = 0.7
+_NOTHING_ELSE = 0.03  # of the surface; a floor holds a tenth at least
 _MOST_UNEXPLAINED, _WORST_MISFIT, _LEAST_SEEN = 0.27, 0.55, 0.2
 
 
@@ -88,7 +90,7 @@ class FoundBody:
     @cached_property
     def is_gap(self) -> np.ndarray:
         """[v] whether the scan lacks skin that a scanner could have seen."""
-        return self.fit.is_gap & ~anatomy().is_blind_spot & ~self.is_clothed
+        return self.fit.is_gap & ~anatomy().is_blind_spot & ~anatomy().is_head & ~self.is_clothed
 
 
 def frame_body(scan: Scan, units: str | None = None, up: str | None = None, floors: Sequence[Plane] = ()) -> Frame:
@@ -102,13 +104,25 @@ def frame_body(scan: Scan, units: str | None = None, up: str | None = None, floo
 @one_thread
 def find_framed(body: Scan) -> FoundBody:
     """In a scan that has been framed already, and whose coordinates stay."""
-    found = find_body(clean(body), None, "+z")
+    found = clean_and_find(body, None, "+z")
     frame = found.frame
     fit = found.fit.moved(frame.rotation.T, frame.origin, 1 / frame.scale)
     surface = found.surface and replace(
         found.surface, scan=Scan(frame.undo(found.surface.scan.vertices), found.surface.scan.faces)
     )
     return replace(found, fit=fit, surface=surface, stature=found.stature / frame.scale, floor=float(frame.origin[2]))
+
+
+def clean_and_find(scan: Scan, units: str | None, up: str | None) -> FoundBody:
+    """Most meshes hold nothing but the person. The fit shows that, and spares the search for floors and fragments."""
+    if scan.faces is None:
+        return find_body(clean(scan), units, up)
+    found = find_body(Cleaned(scan, []), units, up)
+    is_explained = found.fit.remainder.patches.areas.sum() < _NOTHING_ELSE * found.fit.scanned.areas.sum()
+    if is_explained and found.surface and not found.surface.pieces.any():
+        return found
+    cleaned = clean(scan)
+    return found if cleaned.scan is scan else find_body(cleaned, units, up)
 
 
 @one_thread
@@ -214,12 +228,11 @@ def _apparent_stature(fit: Fit) -> float:
 
 
 def _doubt(fit: Fit) -> str:
-    remainder, body = fit.remainder, anatomy()
-    if (
-        remainder.patches.areas[~skirt(fit)].sum() > _MOST_UNEXPLAINED * fit.scanned.areas.sum()
-        or fit.misfit > _WORST_MISFIT
-    ):
-        return "much of it is another pose, another thing, clutter, or a floor too rough to remove"
+    body, unexplained = anatomy(), fit.remainder.patches.areas[~skirt(fit)].sum() / fit.scanned.areas.sum()
+    if unexplained > _CLUTTERED:
+        return "there is clutter, or a floor too rough to remove"
+    if unexplained > _MOST_UNEXPLAINED or fit.misfit > _WORST_MISFIT:
+        return "it is in another pose, or only a part, or another thing"
     if fit.is_seen[body.is_head].mean() < _LEAST_SEEN:
         return "there is no head on top"
     return "there are no feet" if fit.is_seen[body.is_foot & ~body.is_sole].mean() < _LEAST_SEEN else ""

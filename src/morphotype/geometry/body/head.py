@@ -17,6 +17,7 @@ _NECK_FLARE, _WIDEST_FLARE = (
     0.12,
     0.3,
 )  # up to the middle of the head, so that the person's own neck stays the narrowest place
+_INTO_THE_EGG = 2.5  # over this last part of the way up, the neck narrows to nothing
 _RELAXING_ROUNDS = 12
 
 
@@ -42,10 +43,7 @@ def with_neutral_head(body: Scan, found: FoundBody) -> Scan:
     )
 
     centre = np.append((low + high) / 2, (origin[2] + top) / 2)
-    radii = np.append(
-        np.maximum((high - low) / 2, (1 + _WIDEST_FLARE) * np.linalg.norm(neck.path - origin, axis=1).max()),
-        top - centre[2],
-    )
+    radii = np.append((high - low) / 2, top - centre[2])
     directions = _relaxed(body, is_head, centre)
     reach = np.maximum(
         1 / np.linalg.norm(directions / radii, axis=1), _to_neck(directions, centre, origin, normal, neck)
@@ -83,4 +81,5 @@ def _to_neck(
     )  # a slant makes it thinner
     flare = min(flare, _WIDEST_FLARE)
     to_wall = radius * (1 + flare) / (np.linalg.norm(outwards, axis=1) + flare * radius * descent + 1e-12)
+    to_wall *= np.clip(_INTO_THE_EGG * descent * to_wall, 0, 1)
     return np.where(descent > 0, np.minimum(to_wall, 1 / np.maximum(descent, 1e-12)), 0)

@@ -30,7 +30,7 @@ _CHEST_PROMINENCE, _HIP_PROMINENCE, _BUST_PROMINENCE = 0.003, 0.004, 0.002
 _BUST_SPREAD, _BUST_OUTWARDS = 0.008, 0.35  # the chest curves back, so a bust points outwards
 _OVERHANG = 0.07
 _TO_HANGING = np.radians(28)
-_SAG = 0.15  # a tape on flat triangles lies inside the round body, by this share of each vertex's bulge
+_SAG = 0.12  # a tape on flat triangles lies inside the round body, by this share of each vertex's bulge
 _STEP = 0.005
 _UP = np.array([0.0, 0.0, 1.0])
 
@@ -45,6 +45,7 @@ class Tailor:
         self.vertices = (neutral + _SAG * bulges[:, None] * normals).astype(float)
         joints = (fit.model.joints + fit.model.joint_modes @ fit.posture.scores) * fit.posture.scale
         self._joints = joints + (neutral[0] - fit.unposed(fit.vertices[:1], slice(1))[0] * fit.posture.scale)
+        self._loops: dict[float, Tape] = {}
         self._slicers: dict[tuple, Slicer] = {}
 
     def point(self, landmark: str, side: int = 1) -> np.ndarray:
@@ -71,7 +72,9 @@ class Tailor:
         return slicer.extreme(np.linspace(low, high, max(round((high - low) / (_STEP * self.stature)), 4) + 1), largest)
 
     def around_trunk(self, height: float) -> Tape:
-        return self._slicer("trunk").loop(height)
+        if height not in self._loops:
+            self._loops[height] = self._slicer("trunk").loop(height)
+        return self._loops[height]
 
     def around_leg(self, side: int, level: float) -> Tape:
         return self._slicer("leg", side).loop(self.height(level))

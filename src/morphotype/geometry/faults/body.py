@@ -3,7 +3,6 @@
 The limits lie a little beyond what sound bodies reach, from small children to the very heavy.
 """
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -13,33 +12,34 @@ from morphotype.geometry.body.framing import FoundBody
 from morphotype.geometry.faults.mesh import signs_on_a_fit
 from morphotype.geometry.faults.residuals import Residuals
 from morphotype.geometry.faults.signs import Sign, graded, peak
-from morphotype.geometry.faults.steps import OF_A_LIMB, OF_THE_TRUNK, steps_along
+from morphotype.geometry.faults.steps import OF_A_LIMB, OF_THE_TRUNK, largest_step
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.sections import plane_axes
 
 _MOST_ASYMMETRY, _MOST_RELIEF = 5.9, 8.6
 _BLOB_RADIUS = 45.0
 _WHERE_LIMBS_MEET, _WORTH_A_LOOK = 2.2, 0.5  # a factor, and the score from which it could matter
-_LARGEST_STEP, _CERTAIN_STEP = 6.8, 5.0
-_MOST_THINNING, _THIN_ROUNDS = 6.8, 40
+_LARGEST_STEP = 6.8
+_MOST_THINNING = 8.9
 _MOST_SURPLUS = 0.2
 _MOST_UNSEEN = 0.7  # of a limb
 _LARGE_HOLE, _ACROSS_A_GAP, _LEAST_BAND = 2.0, 25, 60  # a score, edges, vertices
 _BY_A_HAND = 85.0
+_WAIST, _LONG_HAIR = 0.62, 3000.0  # a level, and mm² behind the neck
 _CLOSED = (40.0, np.inf)
-_MOST_LEAN = np.radians(12)
+_MOST_LEAN = np.radians(13)
 
 
 def body_signs(found: FoundBody) -> dict[str, Sign]:
-    """By kind. Nothing under a skirt is a sign."""
+    """By kind. Nothing under clothes or hair is a sign."""
     fit, body, residuals = found.fit, anatomy(), Residuals(found.fit, found.surface)
-    is_bare = fit.model.smoother(found.is_clothed, 20) < 0.01 if found.has_skirt else np.ones(len(body.z), bool)
+    is_bare = _bare(found)
     noisiness = residuals.noisiness
-    leeways = {name: np.where(is_bare, each, np.inf) for name, each in _leeways().items()}
+    leeways = {name: each if is_bare.all() else np.where(is_bare, each, np.inf) for name, each in _leeways().items()}
 
     is_crowded = _crowded(fit)
     relief = _relief(residuals, leeways, is_crowded) / noisiness
-    thickness = fit.model.smoother(residuals.heights, _THIN_ROUNDS) / noisiness
+    thickness = residuals.broadly(_BLOB_RADIUS) / noisiness
     is_surplus = (fit.remainder.heights > 0) & (np.isfinite(leeways["surplus"]) & ~is_crowded)[fit.remainder.nearest]
     signs = {
         "missing": _missing_limb(fit, is_bare, noisiness),
@@ -76,7 +76,7 @@ def _leeways() -> dict[str, np.ndarray]:
 
     hands, feet, blind = near(body.is_hand), z < 0.07, body.is_blind_spot
     cleft = (x < 0.02) & (y > 0) & (z > 0.45) & (z < 0.55)
-    hair = body.is_scalp | ((z > 0.72) & (y > 0) & (x < 0.06))
+    hair = body.may_be_under_hair
     soft = (y < 0) & (x < 0.1) & ~body.is_arm & (z > 0.45) & (z < 0.8)
     return {
         "asymmetry": graded(
@@ -89,7 +89,7 @@ def _leeways() -> dict[str, np.ndarray]:
             (hands | feet | body.is_head | near(blind) | (soft & (z < 0.54)), np.inf), (soft | (z > 0.83), 1.6)
         ),
         "hair": graded((hair & (z > 0.8), np.inf)),
-        "step": graded(((z < 0.08) | (z > 0.82) | body.is_hand | (body.is_arm & (z > 0.73)), np.inf), (z > 0.73, 1.7)),
+        "step": graded(((z < 0.08) | (z > 0.82) | body.is_hand | (body.is_arm & (z > 0.73)), np.inf), (z > 0.73, 1.9)),
         "limb": graded((hands | feet | (body.is_arm & (z > 0.74)) | (~body.is_arm & (z > 0.44)), np.inf)),
         "surplus": graded((hands | feet | body.is_head | hair | body.is_between_legs, np.inf)),
         "hole": graded(
@@ -97,6 +97,17 @@ def _leeways() -> dict[str, np.ndarray]:
         ),
         "mesh": graded((hands | body.is_head | body.is_sole, 3), (feet | near(blind) | body.is_between_legs, 1.6)),
     }
+
+
+def _bare(found: FoundBody) -> np.ndarray:
+    """[v] whether it is clear of a garment and of long hair. Anything else that lies over the skin may be a fault."""
+    body, rest = anatomy(), found.fit.remainder
+    is_garment = found.has_skirt or found.is_clothed[body.level(_WAIST)].all()
+    hair = rest.patches.areas[(body.may_be_under_hair & (body.z < 0.9))[rest.nearest] & (rest.heights > 0)].sum()
+    is_covered = (found.is_clothed & is_garment) | (
+        body.may_be_under_hair & (hair > _LONG_HAIR * found.fit.posture.scale**2)
+    )
+    return found.fit.model.smoother(is_covered, 20) < 0.01 if is_covered.any() else ~is_covered
 
 
 def _crowded(fit: Fit) -> np.ndarray:
@@ -155,31 +166,20 @@ def _missing_limb(fit: Fit, is_bare: np.ndarray, noisiness: float) -> Sign:
 def _step(fit: Fit, leeways: np.ndarray) -> Sign:
     """Along the trunk and the legs upwards, and along each arm."""
     body, points, joints = anatomy(), fit.scanned.points, fit.skeleton[1]
-    owners = fit.owners(points)
-    is_arm, x, z = body.is_arm[owners], body.x[owners], body.z[owners]
-    tubes = [(~is_arm & (z > 0.4) & (z < 0.87), np.eye(3), z > 0.44)]
+    is_arm, z, owners = body.is_arm, body.z, fit.rough_owners(points)
+    tubes = [(~is_arm & (z > 0.4) & (z < 0.87), z > 0.44, np.eye(3), OF_THE_TRUNK)]
     for side, sign in SIDES.items():
         along = joints[fit.model.joint(f"{side} wrist")] - joints[fit.model.joint(f"{side} shoulder")]
-        tubes += [
-            (~is_arm & (z < 0.47) & (sign * x > 0), np.eye(3), z < 0.43),
-            (is_arm & (sign * x > 0), plane_axes(along), is_arm),
-        ]
-    signs = [Sign(0.0, np.zeros(3))]
-    for number, (wanted, axes, counts) in enumerate(tubes):
-        if not wanted.any():
-            continue
-        slices, steps = steps_along(
-            points[wanted] @ (axes.T / fit.posture.scale), OF_A_LIMB if number else OF_THE_TRUNK
-        )
-        sizes = np.maximum(np.bincount(slices), 1)
-        scores = steps * np.bincount(slices, counts[wanted] / leeways[owners[wanted]]) / sizes / _LARGEST_STEP
-        ring = np.flatnonzero(wanted)[slices == scores.argmax()]
-        if len(ring):
-            signs.append(
-                Sign(float(scores.max()), points[ring].mean(axis=0).astype(float), body.name_ring(owners[ring]))
-            )
-    worst = max(signs, key=lambda each: each.score)
-    return replace(worst, score=min(worst.score, _CERTAIN_STEP))  # or many long spikes would pass for one
+        tubes.append((~is_arm & (z < 0.47) & (sign * body.x > 0), z < 0.43, np.eye(3), OF_A_LIMB))
+        tubes.append((is_arm & (sign * body.x > 0), is_arm, plane_axes(along), OF_A_LIMB))
+    steps = (
+        largest_step(points, np.where(is_tube, counts / leeways, np.nan)[owners], axes / fit.posture.scale, weights)
+        for is_tube, counts, axes, weights in tubes
+    )
+    step, ring = max(steps, key=lambda each: each[0])
+    if not len(ring):
+        return Sign(0.0, np.zeros(3))
+    return Sign(step / _LARGEST_STEP, points[ring].mean(axis=0).astype(float), body.name_ring(owners[ring]))
 
 
 def _lean(fit: Fit) -> Sign:

@@ -9,7 +9,6 @@ from scipy.sparse import coo_matrix, csgraph
 from morphotype.compiled import kernel
 from morphotype.geometry.faults.signs import Sign, peak
 from morphotype.geometry.model.fit import Fit
-from morphotype.geometry.relief import Smoother
 from morphotype.geometry.surface import Surface
 
 Leeway = Callable[[np.ndarray], np.ndarray]
@@ -18,7 +17,7 @@ Leeway = Callable[[np.ndarray], np.ndarray]
 _LONGEST_RIM = 150.0
 _TALLEST_SPIKE, _SHARPNESS = 15.0, 0.6  # a spike's least height over the radius of its foot
 _OFF_THE_FIT = 0.9  # edges
-_ROUGHEST, _ROUGH_ROUNDS = 1.55, 20
+_ROUGHEST, _ROUGH_ROUNDS = 1.45, 20
 _MOST_JITTER = 3.0  # a fold, which is rough along one line only, counts for no more
 _USUAL_EDGE = 22.0
 _MOST_JUDGED = 2000
@@ -80,7 +79,7 @@ def _holes(surface: Surface, leeway: Leeway) -> Sign:
 
 
 def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway: Leeway) -> dict[str, Sign]:
-    vertices, smoother = surface.scan.vertices, Smoother(surface.scan.triangles, len(surface.scan.vertices))
+    vertices, smoother = surface.scan.vertices, surface.smoother
     bases, radii = _rings(vertices, smoother.starts, smoother.neighbours)
     rises = vertices - bases
     rises[surface.open_edges] = 0
@@ -95,9 +94,13 @@ def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway:
     coarseness = np.maximum(usual[:, 1] / (_USUAL_EDGE * unit) ** 2, 1)  # long edges cut corners unevenly
     jitter = np.minimum(abs(reliefs - usual[:, 0] / usual[:, 1] * squares) / coarseness, _MOST_JITTER * unit)
     some = slice(None, None, len(vertices) // _MOST_JUDGED + 1)
-    scores = smoother(jitter, _ROUGH_ROUNDS)[some] / leeway(vertices[some]) / _ROUGHEST
-    place = "whole scan" if np.quantile(scores, 0.6) > 0.8 else ""
-    return {"noise": replace(peak(scores, vertices[some]), place=place), "spike": spike}
+    scores, points = smoother(jitter, _ROUGH_ROUNDS)[some] / (_ROUGHEST * unit), vertices[some]
+    rough = np.argsort(scores)[-(len(scores) // 4) :]
+    place = "whole scan" if np.median(scores) > 0.8 else ""
+    return {
+        "noise": replace(peak(scores[rough] * unit / leeway(points[rough]), points[rough]), place=place),
+        "spike": spike,
+    }
 
 
 @kernel

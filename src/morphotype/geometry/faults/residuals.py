@@ -43,6 +43,13 @@ class Residuals:
         rises = heights - heights[_compass(self.fit.model, radius)].mean(axis=0)
         return np.maximum(rises.min(axis=0), 0) + np.minimum(rises.max(axis=0), 0)
 
+    def broadly(self, radius: float) -> np.ndarray:
+        """The heights, averaged over about twice this radius."""
+        around, heights = _compass(self.fit.model, radius).reshape(8, -1), self.heights
+        for _ in range(2):
+            heights = (heights + heights[around].sum(axis=0)) / 9
+        return heights
+
     def widest_gap(self, is_gap: np.ndarray, leeways: np.ndarray) -> Sign:
         """For bare points, which have no open edges."""
         shares = self.smoother(is_gap & np.isfinite(leeways), _AROUND)

@@ -4,8 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# One fault leaves several signs. Among those above 1, the greatest score times this names it.
-_TELLING = {"missing": 100, "surplus": 3, "noise": 3, "step": 2.5, "lean": 20, "hole": 1.5, "crushed": 0.9}
+# One fault leaves several signs. Among those above 1, the most telling names it: a score counts for so many times itself,
+# and for so much at most.
+_TELLING = {
+    "missing": (100, np.inf),
+    "lean": (8, 11),
+    "step": (3.5, 13),
+    "noise": (2.5, np.inf),
+    "surplus": (3, 7.5),
+    "hole": (1.5, 7),
+}
 
 
 @dataclass(frozen=True)
@@ -19,11 +27,12 @@ class Sign:
 
 def likeliest_fault(scores: dict[str, float]) -> str | None:
     """Among kinds of sign."""
-    return max(
-        (kind for kind in scores if scores[kind] > 1),
-        key=lambda kind: scores[kind] * _TELLING.get(kind, 1),
-        default=None,
-    )
+
+    def telling(kind: str) -> float:
+        factor, most = _TELLING.get(kind, (1, np.inf))
+        return min(scores[kind] * factor, most)
+
+    return max((kind for kind in scores if scores[kind] > 1), key=telling, default=None)
 
 
 def graded(*zones: tuple[np.ndarray, float]) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from morphotype.geometry.model.articulated import Stage, fit_stage
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.model.free_form import Step, draw_onto
-from morphotype.geometry.model.model import Posture, bundled_model
+from morphotype.geometry.model.model import Found, Posture, bundled_model
 from morphotype.geometry.model.patches import Patches, Pyramid
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import cropped, outward_surface
@@ -13,7 +13,7 @@ from morphotype.geometry.surface import cropped, outward_surface
 USUAL_FOOT_LENGTH_MM = 250.0
 CROP_HEIGHT = 0.28  # of the length: over the instep, and under where scanners cut the leg
 
-COARSE, _MEDIUM, _FINE = 12.0, 5.5, 2.6
+COARSE, _MEDIUM, _FINE = 12.0, 2.25 * 2.6, 2.6
 _GLANCE = Stage(3, 150, 5, COARSE, 16.0, True), Stage(3, 300, 12, COARSE, 9.0, True)
 _STAGES = (*_GLANCE, Stage(4, 700, 32, _MEDIUM, 6.0, False), Stage(3, 1200, 32, _FINE, 4.0, False))
 _STEPS = (Step(40, 25, 4), _MEDIUM), (Step(16, 14, 3), _MEDIUM), (Step(5, 7, 2), _FINE), (Step(1, 4), _FINE)
@@ -34,15 +34,14 @@ def fit_foot(foot: Scan, length: float) -> Fit:
     model, scale = bundled_model("foot"), USUAL_FOOT_LENGTH_MM / length
     low = cropped(Scan(foot.vertices * scale, foot.faces), _TOP * USUAL_FOOT_LENGTH_MM)
     pyramid = Pyramid(Patches.of(low if low.faces is None else outward_surface(low).scan, _FINE))
-    posture, misfit = Posture.standard(model), 1.0
+    below, found = Pyramid(_below_the_crop(pyramid.fine)), Found(Posture.standard(model), 1.0)
     for stage in _STAGES:
-        posture, misfit = fit_stage(model, posture, _below_the_crop(pyramid[stage.spacing]), stage)
-    expected = posture.posed(model)[0]
+        found = fit_stage(model, found.posture, below[stage.spacing], stage)
+    expected = found.posture.posed(model)[0]
     steps = (*_STEPS, (_LAST_ON_POINTS if foot.faces is None else _LAST_ON_A_MESH, _FINE))
     drawn = draw_onto(expected, model.smoother, [(step, pyramid[spacing]) for step, spacing in steps])
-    return Fit(
-        model, posture, misfit, _below_the_crop(pyramid[_FINE]), expected, *drawn, np.zeros(len(expected), bool)
-    ).moved(np.eye(3), np.zeros(3), 1 / scale)
+    fit = Fit.of(model, found, below, expected, drawn, np.zeros(len(expected), bool))
+    return fit.moved(np.eye(3), np.zeros(3), 1 / scale)
 
 
 def _below_the_crop(patches: Patches) -> Patches:

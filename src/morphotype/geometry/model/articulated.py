@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from morphotype.compiled import kernel
-from morphotype.geometry.model.model import Model, Posture, rotation_and_slope, skinned
+from morphotype.geometry.model.model import Found, Model, Posture, rotation_and_slope, skinned
 from morphotype.geometry.model.patches import Patches
 
 # Neighbouring residuals go together, so the whole surface counts as this many independent ones.
@@ -64,7 +64,7 @@ def match(
     return Matches(own, directions, gaps, shares * trust**2, float(1 - shares @ trust))
 
 
-def fit_stage(model: Model, posture: Posture, target: Patches, stage: Stage) -> tuple[Posture, float]:
+def fit_stage(model: Model, posture: Posture, target: Patches, stage: Stage) -> Found:
     """The posture after the stage's steps, and its misfit before the last."""
     sample, misfit = model.sample(stage.points, stage.modes), 1.0
     n_modes, n_angles = sample.modes.shape[2], posture.angles.size
@@ -87,7 +87,7 @@ def fit_stage(model: Model, posture: Posture, target: Patches, stage: Stage) -> 
         facing, angles[0] = posture.facing @ rotation_and_slope(angles[0])[0], 0
         scores[:n_modes] += step[4 + n_angles :]
         posture = Posture(scores, angles, facing, posture.place + step[:3], posture.scale * float(np.exp(step[3])))
-    return posture, misfit
+    return Found(posture, misfit)
 
 
 @kernel

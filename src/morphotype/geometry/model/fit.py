@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from morphotype.geometry.model.model import Model, Posture, skinned
-from morphotype.geometry.model.patches import Patches
+from morphotype.compiled import kernel
+from morphotype.geometry.model.model import Found, Model, Posture, skinned
+from morphotype.geometry.model.patches import Patches, Pyramid
 
 _LEAST_SEEN = 0.3  # of a vertex's neighbours
 # In edges of the model's mesh:
@@ -21,6 +22,15 @@ class Remainder:
     patches: Patches
     nearest: np.ndarray
     heights: np.ndarray
+
+    @classmethod
+    def of(cls, scanned: Patches, mesh: Patches) -> "Remainder":
+        nearest = mesh.nearest(scanned.points, scanned.normals, _FARTHEST * mesh.spacing, 0.0)
+        offsets = scanned.points - mesh.points[nearest]
+        heights = np.einsum("ij,ij->i", offsets, mesh.normals[nearest])
+        is_far = (np.einsum("ij,ij->i", offsets, offsets) > 4 * mesh.spacing**2) | (nearest < 0)
+        is_off = is_far | (abs(heights) > _EXPLAINED * mesh.spacing)
+        return cls(scanned.keeping(is_off), nearest[is_off], heights[is_off])
 
 
 @dataclass(frozen=True)
@@ -44,9 +54,27 @@ class Fit:
     vertices: np.ndarray
     is_seen: np.ndarray
     is_touching: np.ndarray
+    normals: np.ndarray
+    remainder: Remainder
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        found: Found,
+        scan: Pyramid,
+        expected: np.ndarray,
+        drawn: tuple[np.ndarray, np.ndarray],
+        is_touching: np.ndarray,
+    ) -> "Fit":
+        """`drawn` is what `draw_onto` gave."""
+        normals = model.smoother.normals(drawn[0])
+        mesh = Patches(drawn[0], normals, np.zeros(0), found.posture.scale * model.edge)
+        return cls(model, *found, scan.fine, expected, *drawn, is_touching, normals, Remainder.of(scan.middling, mesh))
 
     def moved(self, rotation: np.ndarray, shift: np.ndarray, scale: float) -> "Fit":
-        linear, posture = rotation.T * scale, self.posture
+        linear, posture, rest = rotation.T * scale, self.posture, self.remainder
+        turn, offset = rotation.T.astype(np.float32), shift.astype(np.float32)
         return replace(
             self,
             posture=replace(
@@ -56,8 +84,10 @@ class Fit:
                 scale=posture.scale * scale,
             ),
             scanned=self.scanned.moved(rotation, shift, scale),
-            expected=(self.expected @ linear + shift).astype(np.float32),
-            vertices=(self.vertices @ linear + shift).astype(np.float32),
+            expected=self.expected @ (turn * np.float32(scale)) + offset,
+            vertices=self.vertices @ (turn * np.float32(scale)) + offset,
+            normals=self.normals @ turn,
+            remainder=Remainder(rest.patches.moved(rotation, shift, scale), rest.nearest, rest.heights * scale),
         )
 
     @property
@@ -69,10 +99,6 @@ class Fit:
     def skeleton(self) -> tuple[np.ndarray, np.ndarray]:
         """Each joint's map [j, 3, 4] from the model's standard stance, and its place [j, 3]."""
         return self.posture.skeleton(self.model)[:2]
-
-    @cached_property
-    def normals(self) -> np.ndarray:
-        return self.model.smoother.normals(self.vertices)
 
     @cached_property
     def mesh(self) -> Patches:
@@ -94,6 +120,12 @@ class Fit:
         own = np.ascontiguousarray(points, np.float32)
         return self.mesh.nearest(own, own, 1e6 * self.edge, 0.0)
 
+    def rough_owners(self, points: np.ndarray) -> np.ndarray:
+        """Far quicker, for many points: any vertex in the same cube of one edge, or else the nearest."""
+        owners = _in_the_same_cube(self.vertices, points, self.edge)
+        owners[owners < 0] = self.owners(points[owners < 0])
+        return owners
+
     @cached_property
     def is_gap(self) -> np.ndarray:
         """[v] whether the scan lacks a stretch of surface that no other part hides."""
@@ -107,12 +139,27 @@ class Fit:
         reach = _FACING_REACH * self.edge
         return self.is_touching[rows] | (self.mesh.nearest(ahead, -self.normals[rows], reach, 1.2 * reach) >= 0)
 
-    @cached_property
-    def remainder(self) -> Remainder:
-        scanned = self.scanned.coarser(1.6 * self.edge)
-        nearest = self.mesh.nearest(scanned.points, scanned.normals, _FARTHEST * self.edge, 0.0)
-        offsets = scanned.points - self.vertices[nearest]
-        heights = np.einsum("ij,ij->i", offsets, self.normals[nearest])
-        is_off = (abs(heights) > _EXPLAINED * self.edge) | (np.einsum("ij,ij->i", offsets, offsets) > 4 * self.edge**2)
-        is_off |= nearest < 0
-        return Remainder(scanned.keeping(is_off), nearest[is_off], heights[is_off])
+
+@kernel
+def _in_the_same_cube(vertices: np.ndarray, points: np.ndarray, side: float) -> np.ndarray:
+    """Cubes are hashed, so a vertex is taken only if it is near."""
+    table, found = np.full(1 << 16, -1, np.int32), np.full(len(points), -1)
+    for i in range(len(vertices)):
+        table[_cube(vertices, i, side)] = i
+    for i in range(len(points)):
+        j = table[_cube(points, i, side)]
+        if (
+            j >= 0
+            and abs(vertices[j, 0] - points[i, 0])
+            + abs(vertices[j, 1] - points[i, 1])
+            + abs(vertices[j, 2] - points[i, 2])
+            < 2 * side
+        ):
+            found[i] = j
+    return found
+
+
+@kernel
+def _cube(points: np.ndarray, i: int, side: float) -> int:
+    x, y, z = np.floor(points[i, 0] / side), np.floor(points[i, 1] / side), np.floor(points[i, 2] / side)
+    return int(x * 1291 + y * 7919 + z) & 0xFFFF

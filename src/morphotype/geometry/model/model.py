@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 
@@ -144,6 +145,13 @@ class Posture:
         """The vertices [v, 3], and the mean's normals turned with them."""
         rest = model.shaped(self.scores[: model.modes.shape[2]])
         return skinned(rest, model.normals, model.bones, model.weights, self.skeleton(model)[0], False)
+
+
+class Found(NamedTuple):
+    """`misfit` runs from 0, if all of the model and the scan lie on each other, to 1."""
+
+    posture: Posture
+    misfit: float
 
 
 @kernel

@@ -55,14 +55,9 @@ class Patches:
         return replace(self, points=self.points[wanted], normals=self.normals[wanted], areas=self.areas[wanted])
 
     def moved(self, rotation: np.ndarray, shift: np.ndarray, scale: float = 1.0) -> "Patches":
-        points, normals = self.points @ (rotation.T * scale) + shift, self.normals @ rotation.T
-        return Patches(
-            points.astype(np.float32),
-            normals.astype(np.float32),
-            self.areas * scale**2,
-            self.spacing * scale,
-            self.is_signed,
-        )
+        turn = rotation.T.astype(np.float32)
+        points = self.points @ (turn * np.float32(scale)) + shift.astype(np.float32)
+        return Patches(points, self.normals @ turn, self.areas * scale**2, self.spacing * scale, self.is_signed)
 
     def nearest(
         self, points: np.ndarray, normals: np.ndarray, reach: float, turn: float, is_signed: bool = True
@@ -80,12 +75,16 @@ class Pyramid:
     """A scan's patches at any spacing, each made once."""
 
     def __init__(self, fine: Patches) -> None:
-        self._fine, self._levels = fine, {fine.spacing: fine}
+        self.fine, self._levels = fine, {fine.spacing: fine}
+
+    @property
+    def middling(self) -> Patches:
+        return self[_MIDDLING * self.fine.spacing]
 
     def __getitem__(self, spacing: float) -> Patches:
         if spacing not in self._levels:  # wide spacings start from a middling one, which has far fewer patches
-            middling = _MIDDLING * self._fine.spacing
-            self._levels[spacing] = (self[middling] if spacing > 2 * middling else self._fine).coarser(spacing)
+            is_wide = spacing > 2 * _MIDDLING * self.fine.spacing
+            self._levels[spacing] = (self.middling if is_wide else self.fine).coarser(spacing)
         return self._levels[spacing]
 
 

@@ -1,12 +1,12 @@
 """Find a body in a scan of any unit and at any angle: let the fit decide between the ways in which it could stand."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from morphotype.geometry.model.articulated import Stage, fit_stage, match
-from morphotype.geometry.model.model import Model, Posture
+from morphotype.geometry.model.model import Found, Model, Posture
 from morphotype.geometry.model.patches import Patches, Pyramid
 
 COARSE, MEDIUM, FINE = 75.0, 20.25, 9.0
@@ -14,19 +14,13 @@ _ARMS_OUT = np.radians([-20, 10, 50])  # from the standard stance
 _GLANCE_POINTS, _GLANCE_TOLERANCE = 120, 90.0
 _TRIAL = Stage(3, 200, 6, COARSE, 90.0, True)
 _STAGES = (
-    Stage(3, 400, 14, COARSE, 50.0, True),
-    Stage(3, 700, 30, 45.0, 28.0, True),
-    Stage(4, 1000, 66, MEDIUM, 18.0, False),
-    Stage(4, 2000, 66, FINE, 13.0, False),
+    Stage(2, 400, 14, COARSE, 50.0, True),
+    Stage(2, 600, 30, 45.0, 28.0, True),
+    Stage(3, 800, 66, MEDIUM, 18.0, False),
+    Stage(3, 1400, 66, FINE, 13.0, False),
 )
 _TRIED, _CLEARLY_WORSE = 3, 1.35
 _SHORTEST_UP = 0.45  # of the longest spread: outstretched arms spread nearly as far as the height
-
-
-@dataclass(frozen=True)
-class Found:
-    posture: Posture
-    misfit: float
 
 
 def find_posture(model: Model, pyramid: Pyramid, ups: list[np.ndarray] | None) -> Found:
@@ -34,7 +28,7 @@ def find_posture(model: Model, pyramid: Pyramid, ups: list[np.ndarray] | None) -
     coarse = pyramid[COARSE]
     guesses = sorted(_guesses(model, coarse, ups or _long_axes(coarse)), key=lambda each: each.misfit)
     likely = [each for each in guesses[:_TRIED] if each.misfit < _CLEARLY_WORSE * guesses[0].misfit]
-    trials = [Found(*fit_stage(model, each.posture, coarse, _TRIAL)) for each in likely]
+    trials = [fit_stage(model, each.posture, coarse, _TRIAL) for each in likely]
     for stage in _STAGES:
         best = min(each.misfit for each in trials)
         # Front and back are much alike at first, so a close second stays in for as long as it is close.
@@ -43,7 +37,7 @@ def find_posture(model: Model, pyramid: Pyramid, ups: list[np.ndarray] | None) -
             if stage.both_ways
             else [min(trials, key=lambda each: each.misfit)]
         )
-        trials = [Found(*fit_stage(model, each.posture, pyramid[stage.spacing], stage)) for each in trials]
+        trials = [fit_stage(model, each.posture, pyramid[stage.spacing], stage) for each in trials]
     return trials[0]
 
 

@@ -46,21 +46,21 @@ def register(
 
     Pass the `fit` of the part's model if it is at hand.
     """
-    own, steps = template.scan, _NEARBY + _FINELY
+    own, steps, is_idle = template.scan, _NEARBY, None
     if template.part in ("body", "foot"):
         fit = fit or fit_model(scan, template.part)
-        start = template.riding_on(fit.vertices)
+        start, is_idle = template.riding_on(fit.vertices), fit.is_touching[template.carriers]
     else:
         start = (own.vertices - own.bounds.mean(axis=0)) * scan.extent / own.extent + scan.bounds.mean(axis=0)
         steps = _FROM_AFAR + steps
     target = cropped(scan, start[own.is_used, 2].max()) if template.part == "foot" else scan
     edge = float(np.median(np.linalg.norm(start[own.triangles[:, 0]] - start[own.triangles[:, 1]], axis=1)))
     wound = target if target.faces is None else outward_surface(target).scan
-    pyramid = Pyramid(Patches.of(wound, max(steps[-1][1] * edge, _FINEST * target.extent.max())))
-    scaled = [(step._replace(reach=step.reach * edge), pyramid[spacing * edge]) for step, spacing in steps]
-    vertices = draw_onto(
-        start, template.smoother, scaled, None if landmarks is None else Guides(template.landmarks, landmarks)
-    )[0]
+    pyramid = Pyramid(Patches.of(wound, max(_FINELY[-1][1] * edge, _FINEST * target.extent.max())))
+    vertices, guides = start, None if landmarks is None else Guides(template.landmarks, landmarks)
+    for some, idle in ((steps + _FINELY[:2], is_idle), (_FINELY[2:], None)):
+        scaled = [(step._replace(reach=step.reach * edge), pyramid[spacing * edge]) for step, spacing in some]
+        vertices = draw_onto(vertices, template.smoother, scaled, guides, idle)[0]
     return assess(Scan(vertices, own.faces), scan, template.part, fit)
 
 

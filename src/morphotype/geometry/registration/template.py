@@ -32,6 +32,11 @@ class Template:
         corners, places = self._seat
         return vertices[corners[:, 0]] + np.einsum("ij,ijk->ik", places, _triangle_axes(vertices[corners]))
 
+    @property
+    def carriers(self) -> np.ndarray:
+        """[v] a vertex of the model beside each of its own."""
+        return self._seat[0][:, 0]
+
     @cached_property
     def _seat(self) -> tuple[np.ndarray, np.ndarray]:
         """For each vertex a triangle of the model [v, 3], and the vertex's place [v, 3] on that triangle's axes."""
