@@ -12,7 +12,8 @@ import trimesh
 from scipy.spatial.distance import cdist, pdist
 
 from benchmarks.faults import FAULTS, Subject
-from benchmarks.harness import SHARED, Row, spring
+from benchmarks.harness import SHARED, Row, seconds, speed_row, spring
+from benchmarks.peers import gudhi_diagram
 from morphotype import Scan, bundled_template, frame_body, register, run
 from morphotype.geometry.registration.closest import closest_faces
 
@@ -178,6 +179,20 @@ def _screening(study, people):
     )
 
 
+def _speed():
+    """What one more scan costs: a study also has a fixed cost of some seconds."""
+    scans = list(scans_of("booth").values())
+
+    def whole_study(count):
+        with tempfile.TemporaryDirectory() as folder:
+            return seconds(lambda: run(dict(enumerate(scans[:count])), folder, jobs=1), 1)[0]
+
+    whole_study(29)  # loads the kernels
+    ours = (whole_study(59) - whole_study(29)) / 30
+    peer = seconds(lambda: [gudhi_diagram(each.vertices * 170 / each.extent[2], 3) for each in scans[:10]], 1)[0] / 10
+    return speed_row("A raw scan's whole study", ours, "GUDHI's fast diagram alone", peer, 1)
+
+
 def rows():
     people = held_out()
     with tempfile.TemporaryDirectory() as folder:
@@ -219,3 +234,4 @@ def rows():
             not gross and given >= 0.97,
         )
         yield from _screening(study, people)
+    yield _speed()

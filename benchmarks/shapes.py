@@ -29,7 +29,7 @@ def _measurements():
     body = frame_body(scan).apply(scan)
     peer = seconds(lambda: trimesh.load(path, process=False), 5)[0]
     yield speed_row(
-        "All measurements of a body",
+        "Fitting a body and taking all its measurements",
         seconds(lambda: measure_body(Scan(body.vertices, body.faces)), 5)[0],
         "reading its OBJ with trimesh",
         peer,

@@ -20,7 +20,7 @@ _LAST_ON_A_MESH, _LAST_ON_POINTS = Step(0, 3.5), Step(2, 7)  # no triangle has a
 _MOST_LEFT_OVER, _MOST_REACHES = 1500.0, 2  # mm² of the torso
 _HAIR = 14.0  # over the scalp that the rest of the head implies
 _LEAST_SEEN = 0.4  # of a vertex's neighbours
-_RIM_ROUNDS, _RIM_SHARE, _FILLING_ROUNDS = 2, 0.08, 14
+_RIM_ROUNDS, _RIM_SHARE, _FILLING_ROUNDS = 2, 0.05, 14
 
 
 def fit_body(scan: Scan, up: np.ndarray | None) -> Fit:
