@@ -12,7 +12,7 @@ import pytest
 from joblib import Parallel, delayed
 
 from morphotype import run
-from morphotype.io.meshes.files import write_ply
+from morphotype.io.meshes.ply import write_ply
 from tests.test_sizes import PEOPLE
 
 

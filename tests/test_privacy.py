@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from morphotype import SettingsError, load, read_table, run, write_landmarks
-from morphotype.io.meshes.files import write_ply
+from morphotype.io.meshes.ply import write_ply
 from tests.test_sizes import PEOPLE
 from tests.test_study import command
 
@@ -78,7 +78,7 @@ def test_pseudonyms_hide_ids_columns_and_file_names_in_every_file(scans, tmp_pat
     assert [secret for secret in (*SECRETS, "Zed0") if secret in text] == []
     assert "Scans with no row in the subjects table (1): P0001." in study.notes
     assert "Ids in the subjects table that match no scan (2)." in study.notes
-    assert "not rows of numbers" in study.subjects["reason"].iloc[-1]
+    assert "a row has a word" in study.subjects["reason"].iloc[-1]
     assert list(study.subjects["team"].dropna().unique()) == ["Blues", "Reds"]
 
 

@@ -16,7 +16,7 @@ from morphotype import (
     run,
 )
 from morphotype.geometry.sampling import simplified
-from morphotype.io.meshes.files import write_ply
+from morphotype.io.meshes.ply import write_ply
 from tests.shapes import cloud, framed, in_t_pose, on_a_floor, shuffled
 from tests.test_measurements import MAIN
 from tests.test_study import command

@@ -13,7 +13,7 @@ import pytest
 from distributed import LocalCluster
 
 from morphotype import SettingsError, load, run
-from morphotype.io.meshes.files import write_ply
+from morphotype.io.meshes.ply import write_ply
 from morphotype.io.sources import Source
 from morphotype.records import cache
 from morphotype.records.workers import Failure, Workers

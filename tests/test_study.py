@@ -13,7 +13,7 @@ from morphotype.cli import app
 from morphotype.cohort.opening import open_cohort
 from morphotype.demo import FAULTS
 from morphotype.features.correspondence import commonest_mesh
-from morphotype.io.meshes.files import write_ply
+from morphotype.io.meshes.ply import write_ply
 from morphotype.questions.settings import Settings
 from morphotype.records.evidence import Signs
 from morphotype.records.stage import silent

@@ -126,16 +126,19 @@ def test_a_tps_file_gives_the_librarys_archetypoids_and_files_for_r(shared, tmp_
     path = shared("data/landmark-files/tps/Phacops_flat_20230619.tps")
     assert command("archetypes", path, "--archetypes", 3, "--out", tmp_path).exit_code == 0
     landmarks = read_landmarks(path)
-    model = Archetypoids(3).fit(TangentCoordinates().fit_transform(landmarks.coordinates))
+    subjects = read_table(tmp_path / "subjects.csv")
+    is_sound = subjects["status"] == "ok"
+    assert subjects["id"][~is_sound].tolist() == ["Pf-125"]  # 29 times as far from the mean as most
+    model = Archetypoids(3).fit(TangentCoordinates().fit_transform(landmarks.coordinates[is_sound]))
     table = read_table(tmp_path / "archetypes.csv")
-    assert list(table["id"]) == [landmarks.ids[row] for row in model.indices_]
+    assert list(table["id"]) == list(subjects["id"][is_sound].iloc[model.indices_])
     assert table["rss"][0] == pytest.approx(model.rss_)
-    assert read_landmarks(tmp_path / "aligned.tps").coordinates.shape == landmarks.coordinates.shape
+    assert read_landmarks(tmp_path / "aligned.tps").coordinates.shape == landmarks.coordinates[is_sound].shape
 
     inner = run(path, tmp_path, questions=["archetypes"], archetypes={"count": 3, "accommodate": 80})
     distances = (inner.tables["scores"].set_index("id").filter(like="PC") ** 2).sum(axis=1)
     assert distances.rank(pct=True)[inner.tables["archetypes"]["id"]].max() <= 0.85
-    assert inner.subjects["archetype"].notna().all()
+    assert inner.subjects["archetype"][is_sound].notna().all()
 
 
 def test_a_joined_column_weighs_as_much_as_it_is_told_to(shared, tmp_path):

@@ -108,8 +108,8 @@ def measured(path):
     ("read", "text", "cause"),
     [
         (measured, "id;chest\na;91,5\nb;about 94\n", "'chest'.*b has 'about 94'"),
-        (read_chart, "size,chest_min,chest_max\nS,86,94\nM,94,ca. 102\n", "'chest_max'.*size 2 has 'ca. 102'"),
-        (read_chart, "size,chest,waist\nS,86-94,70-78\nM,94-102,78+\n", "size 2 needs two values of waist"),
+        (read_chart, "size,chest_min,chest_max\nS,86,94\nM,94,ca. 102\n", "chest.*size 2 has 'ca. 102'"),
+        (read_chart, "size,chest,waist\nS,86-94,70-78\nM,94-102,86-78\n", "size 2 needs two values of waist"),
         (read_landmarks, "id,x1,y1,x2,y2,x3,y3\na,0,0,1,(0.25),1,1\n", r"'y2'.*a has '\(0.25\)'"),
         (read_landmarks, "id,x1,y1,x2,y2,x3,y3,x4\na,0,0,1,0,1,1,2\n", "'x4' lacks a coordinate"),
     ],

@@ -25,6 +25,10 @@ class InputError(MorphotypeError, ValueError):
         return f"{self.source}: {text}" if self.source else text
 
 
+class FaultyInputError(InputError):
+    """A file can be read, but what it shows is not whole."""
+
+
 class SettingsError(MorphotypeError, ValueError):
     """The call is wrong: an unknown setting, a missing column, an output folder that is not ours."""
 

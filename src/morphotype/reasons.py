@@ -6,15 +6,17 @@ from string import Formatter
 from typing import Any
 
 from morphotype.elements import element
-from morphotype.errors import InputError
+from morphotype.errors import FaultyInputError, InputError
 
 _MOST_LISTED = 20
 _LOOK = "look at it, and scan again or overrule the flag"
+_DIGITISE = "correct it, or overrule the flag"
 _CHECK_MESH = "check it in a mesh viewer, or decimate it"
 
 # The cause and the remedy. `{group:in}` gives " in group F", or nothing for the whole cohort.
 _FAULTS = {
     "unreadable": ("{file:before}{problem}{detail:aside}", ""),
+    "not_whole": ("{file:before}{problem}{detail:aside}", ""),
     "worker_ended": ("{file:before}the scan ended its worker, perhaps for lack of memory", _CHECK_MESH),
     "timed_out": ("{file:before}the scan took more than {seconds:g} s", _CHECK_MESH),
     "not_the_part": ("{doubt}", "scan again, or check --part and --up"),
@@ -35,6 +37,17 @@ _FAULTS = {
     "dent": ("there is a dent at the {place}", _LOOK),
     "bump": ("there is a bump at the {place}", _LOOK),
     "bending": ("there is a dent, bump or crease at the {place} that no other scan has", _LOOK),
+    "impossible_row": (
+        "no one person has {value} with {others}, in mm and kg",
+        "correct the row, or overrule the flag",
+    ),
+    "mirrored": ("it is a mirror image of the others", "reflect it, or check the order of its landmarks"),
+    "swapped": ("landmarks {landmarks} are swapped", _DIGITISE),
+    "misplaced": ("landmark {landmarks} is far from its place", _DIGITISE),
+    "far_out": (
+        "it is many times farther from the mean than the others",
+        "check the order and the places of its landmarks",
+    ),
 }
 # Why someone has no type, size or mixture.
 _BLANKS = {
@@ -50,6 +63,7 @@ _BLANKS = {
         "the study was made when scans were fitted and measured otherwise (a body's waist was its narrowest), so a label "
         "near a border may differ; run the study again to bring it up to date"
     ),
+    "impossible_cell": "{column} of {value:g} is impossible, and was left blank",
     "no_group": "the group is not given",
     "not_fitted": "the study has none{group:in}",
     "too_few_to_compare": "the study has too few scans to compare with",
@@ -58,6 +72,20 @@ _NOTES = {
     "text": "{text}",
     "unmatched_ids": "Ids in {file:or the subjects table} that match no scan {who}.",
     "unlisted_scans": "Scans with no row in {file:or the subjects table} {who}.",
+    "rows_without_id": "Rows of {file:or the subjects table} that have no id were not used ({count}).",
+    "unused_files": "Files that hold no {kind} were not used {who}.",
+    "unused_sheets": "Sheets of {file:or the workbook} that are hidden, or have other columns, were not used {who}.",
+    "unused_rows": "Rows of {file:or the table} above the header, or of totals, were not used {rows}.",
+    "unused_keys": "Columns of {file:or the chart} that hold no ranges, or repeat a key, were not used {columns}.",
+    "unused_curves": "Curves and outlines beside the landmarks were not used {who}.",
+    "no_header": "{file:before}there is no header, so the numbers were read as {axes} of each landmark in turn.",
+    "not_a_measurement": "Column {column!r} holds no possible {what} in any unit, so it was not taken for one.",
+    "not_numbers": "Column {column!r} has words among its numbers, so it was not taken for a measurement.",
+    "other_unit": "Column {column!r} cannot be in {stated}, and was read in {unit}.",
+    "unit_in_doubt": "Column {column!r} may be in {units}, so it was not used; write the unit in its header.",
+    "impossible_cells": "Impossible values of {column!r} were left blank {who}.",
+    "stands_in": "Column {column!r} ({definition}) stands in for {name}, which has another definition.",
+    "not_compared": "Column {column!r} ({definition}) has another definition than {name}, so it was not compared with the scans.",
     "numbered_ids": "Ids with more than one row were numbered {who}.",
     "no_landmarks": "Scans fitted without landmarks, since {file:or the file} has no whole set for them {who}.",
     "saved_copy": "The file given as {option} is no longer where it was, so the study's own copy was used.",
@@ -139,7 +167,8 @@ def because(code: str, **arguments: Any) -> Reason:
 
 
 def unreadable(error: InputError, file: str) -> Reason:
-    return because("unreadable", file=file, problem=error.problem, detail=error.detail)
+    code = "not_whole" if isinstance(error, FaultyInputError) else "unreadable"
+    return because(code, file=file, problem=error.problem, detail=error.detail)
 
 
 class _Wording(Formatter):

@@ -208,4 +208,5 @@ def assign(
     with lasting_imports():
         from morphotype.api import assign_to_file
 
-    list_rejected(execute(assign_to_file, **options), out.name, [f"Table: {out}"])
+    table = execute(assign_to_file, **options)
+    list_rejected(table, out.name, [*table.attrs["notes"], f"Table: {out}"])

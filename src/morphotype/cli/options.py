@@ -17,7 +17,7 @@ Inputs = Annotated[
 Out = Annotated[Path, option("The study's folder.", "DIR")]
 Subjects = Annotated[Path | None, option("A CSV, TSV or XLSX table with an id column.", "TABLE")]
 Kind = Annotated[str | None, option("scans, outlines, landmarks or measurements; told from the files by default.")]
-Units = Annotated[str | None, option("mm, cm, m or in; guessed for each scan by default.")]
+Units = Annotated[str | None, option("mm, cm, m or in; guessed for each scan or table by default.")]
 Up = Annotated[str | None, option("The up axis, such as z or -y; found for each scan by default.", "AXIS")]
 IgnoreScale = Annotated[
     bool | None, Option("--ignore-scale/--no-ignore-scale", help="Read TPS files without their scales.")
@@ -35,7 +35,7 @@ Calibrate = Annotated[
     bool | None, Option("--calibrate/--no-calibrate", help="Correct the measurements to the table's tape values.")
 ]
 Keys = Annotated[
-    list[str] | None, option("A key dimension, in the column's unit. Repeat it.", "NAME:TOLERANCE", "--key")
+    list[str] | None, option("A key dimension: chest:40 in mm, or chest:4cm. Repeat it.", "NAME:TOLERANCE", "--key")
 ]
 Preset = Annotated[str | None, option("Keys for tops, trousers, children or footwear.")]
 Coverage = Annotated[float | None, option("Make as many sizes as fit this share of people.", "PERCENT")]
@@ -55,6 +55,9 @@ def shared_options(
     units: Units = None,
     up: Up = None,
     ignore_scale: IgnoreScale = None,
+    align: Annotated[
+        bool | None, Option("--align/--no-align", help="Turn outlines and other objects on to their own axes.")
+    ] = None,
     keep_faces: Annotated[
         bool | None, Option("--keep-faces/--no-keep-faces", help="Leave the faces on exported meshes.")
     ] = None,

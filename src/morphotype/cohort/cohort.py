@@ -10,10 +10,12 @@ import pandas as pd
 
 from morphotype.cohort.columns import column_named, labels_of, numbers_of
 from morphotype.cohort.settings import CohortSettings
+from morphotype.dictionary.entries import MEASUREMENTS, our_name
+from morphotype.dictionary.units import FACTORS
 from morphotype.errors import SettingsError
-from morphotype.io.tables.measurements import Origin, our_name, recognise_measurements
+from morphotype.io.tables.measurements import Origin, in_our_units, stand_ins
 from morphotype.io.tables.names import find_column, sex_of
-from morphotype.parts import Part
+from morphotype.parts import Body, Foot, Part
 from morphotype.reasons import Reason
 from morphotype.records.descriptors import Descriptor, Descriptors, Overview, Record, ScanFacts, Tapes
 from morphotype.records.registered import Registered
@@ -23,6 +25,8 @@ Outcome = TypeVar("Outcome")
 
 NO_VALUE = "(blank)"
 MOST_LANDMARKS = 1000  # more points than this are a scan, and could be a likeness
+_OF_MASS = ("mass_kg", "bmi")
+_DESCRIBING = (*Body.measurement_names, *Foot.measurement_names, *_OF_MASS)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,12 +37,14 @@ class Cohort:
     ----------
     given : the user's columns, indexed by every id in the order of the input.
     own_columns : those of them that came with the input, not from the subjects table.
+    origins : those of them that are measurements, with their units.
     readable : in the order of the real ids, so that neither the input's order nor pseudonyms change a result.
     sound : those of them that screening has left.
     problems : by id, why a subject cannot be read.
     template : the user's own.
     corrections : by measurement, the slope and intercept that take scan values to tape values.
     stand_ins : by measurement, another that takes its place.
+    study_origins : for new people, the columns that their study had.
     known_groups, known_sexes : by id, for new people, whose study says what groups there are.
     """
 
@@ -48,6 +54,7 @@ class Cohort:
     progress: Progress
     given: pd.DataFrame
     own_columns: list[str]
+    origins: list[Origin]
     readable: list[str]
     sound: list[str]
     problems: Mapping[str, Reason] = field(default_factory=dict)
@@ -57,6 +64,7 @@ class Cohort:
     template: Registered | None = None
     corrections: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     stand_ins: Mapping[str, str] = field(default_factory=dict)
+    study_origins: Sequence[Origin] = ()
     known_groups: pd.Series | None = None
     known_sexes: pd.Series | None = None
 
@@ -118,62 +126,90 @@ class Cohort:
         return sexes
 
     @cached_property
-    def _recognised(self) -> tuple[pd.DataFrame, dict[str, Origin]]:
-        return recognise_measurements(self.given, None if self.scans else self.settings.units)
-
-    @property
     def tape_values(self) -> pd.DataFrame:
-        """The measurements among the user's columns, in mm and under our names."""
-        return self._recognised[0]
+        """The measurements among the user's columns, under our names and in our units. Only a table has stand-ins."""
+        values = in_our_units(self.given, self.origins)
+        standing_in = {} if self.scans else stand_ins(self.origins)
+        return _with_bmi(values.assign(**{name: values[origin.measurement] for name, origin in standing_in.items()}))
 
-    @property
-    def origins(self) -> dict[str, Origin]:
-        return self._recognised[1]
+    def sources_of(self, names: Sequence[str]) -> tuple[str, ...]:
+        """The user's columns from which these measurements come."""
+        wanted = {
+            *names,
+            *(each.measurement for name, each in stand_ins(self.origins).items() if name in names and not self.scans),
+        }
+        return tuple(origin.column for origin in self.origins if origin.measurement in wanted)
 
     @property
     def tape_columns(self) -> tuple[str, ...]:
-        return tuple(origin.column for origin in self.origins.values())
+        """Those that hold any of `measurement_names`."""
+        return self.sources_of(self.measurement_names)
 
-    @property
+    @cached_property
     def measurement_names(self) -> list[str]:
-        return list(self.part.measurement_names if self.scans else self.origins)
+        """Those that describe the subjects. Others of the dictionary count only where they are named."""
+        if not self.scans:
+            return [name for name in _DESCRIBING if name in self.tape_values]
+        has_mass = "mass_kg" in self.tape_values and self.part is Body
+        return [*self.part.measurement_names, *(_OF_MASS if has_mass else ())]
 
     def measurements(self, ids: list[str], as_shape: bool = False) -> pd.DataFrame:
         """In mm, indexed by id. A scan without a unit is blank, unless only ratios will be taken (`as_shape`)."""
         if not self.scans:
-            return self.tape_values.loc[ids]
+            return self.tape_values.loc[ids, self.measurement_names]
         values = [sheet.values for sheet in self.records(ids, Tapes()).values()] if self.measurement_names else None
-        table = pd.DataFrame(values, index=ids, columns=self.measurement_names, dtype=float)
+        table = pd.DataFrame(values, index=ids, columns=list(self.part.measurement_names), dtype=float)
         table = table.assign(**{name: table[other] for name, other in self.stand_ins.items() if name in table})
         for name, (slope, intercept) in self.corrections.items():
             table[name] = slope * table[name] + intercept
         if not as_shape and ids:
             table[[facts.frame.unit is None for facts in self.overviews(ids).values()]] = np.nan
-        return table
+        return _with_bmi(table.join(self.tape_values["mass_kg"])) if "mass_kg" in self.measurement_names else table
+
+    def measurement_named(self, name: str) -> str | None:
+        """Our column for what the user typed, if these subjects have it. A stand-in goes by what it stands in for."""
+        own = our_name(find_column(self.given.columns, name) or name) or name
+        own = next(
+            (ours for ours, each in stand_ins(self.origins).items() if each.measurement == own and not self.scans), own
+        )
+        return own if own in self.measurement_names or own in self.tape_values else None
 
     def column(self, name: str, purpose: str) -> str:
-        """What a name that the user typed refers to: one of the user's columns, or one of our measurements."""
-        ours = self.measurement_names
-        if name in ours or (not find_column(self.given.columns, name) and our_name(name) in ours):
-            return name if name in ours else str(our_name(name))
-        return column_named(dict.fromkeys([*self.given.columns, *ours]), name, purpose)
+        """What a name that the user typed refers to: one of the user's columns, or else one of our measurements."""
+        ours = self.measurement_named(name)
+        if ours and (name == ours or not find_column(self.given.columns, name)):
+            return ours
+        return column_named(dict.fromkeys([*self.given.columns, *self.measurement_names]), name, purpose)
+
+    def origin_of(self, name: str) -> Origin | None:
+        """Of one of the user's columns, or the first of those that give one of our measurements."""
+        columns = self.sources_of([name]) or self.first_column(name)
+        return next((origin for origin in self.origins if origin.column in columns), None)
 
     def numbers(self, ids: list[str], names: Sequence[str], purpose: str, as_shape: bool = False) -> pd.DataFrame:
-        """Columns under the names that `column` returns. One that this cohort lacks is blank."""
+        """Columns under the names that `column` returns, in the study's units. One that this cohort lacks is blank."""
         ours = self.measurements(ids, as_shape)
-        columns = {
-            name: ours[name] if name in ours else numbers_of(self.given, name, purpose)[ids]
-            for name in names
-            if name in ours or find_column(self.given.columns, name)
-        }
+        ours = ours.join(self.tape_values.drop(columns=ours.columns, errors="ignore"))
+        columns = {name: ours[name] if name in ours else self._own_numbers(name, ours, purpose) for name in names}
         return pd.DataFrame(columns, index=ids, columns=list(names), dtype=float)
 
+    def _own_numbers(self, name: str, ours: pd.DataFrame, purpose: str) -> pd.Series | float:
+        own = self.origin_of(name)
+        wanted = next((each for each in self.study_origins if each.column == name), own)
+        if own and wanted:
+            return (own.read(self.given) / FACTORS[wanted.unit]).round(6)
+        if find_column(self.given.columns, name):
+            return numbers_of(self.given, name, purpose)
+        entry = MEASUREMENTS.get(wanted.measurement) if wanted else None
+        same = ours.filter([entry.name, entry.stands_in_for] if entry else [])
+        return (same.iloc[:, 0] / FACTORS[wanted.unit]).round(6) if wanted and len(same.columns) else np.nan
+
     def check_numbers(self, names: Sequence[str], purpose: str) -> tuple[str, ...]:
-        """Those of `names` that are the user's own columns, which must hold numbers."""
+        """The user's columns that give these, which must hold numbers."""
         theirs = tuple(name for name in names if name in self.given and name not in self.measurement_names)
         for name in theirs:
             numbers_of(self.given, name, purpose)
-        return theirs
+        return theirs + self.sources_of([name for name in names if name not in self.measurement_names])
 
     def records(self, ids: Sequence[str], descriptor: Descriptor[Record]) -> dict[str, Record]:
         """By id. Only scans and outlines have any."""
@@ -192,3 +228,11 @@ class Cohort:
         """Scans of unknown objects, and landmarks so dense that they are a scan, have no place where a face is known to be."""
         is_dense = any(len(points) > MOST_LANDMARKS for points in self.coordinates.values())
         return (is_dense or (self.scans is not None and self.part.may_be_a_face)) and not self.settings.keep_faces
+
+
+def _with_bmi(values: pd.DataFrame) -> pd.DataFrame:
+    if not {"mass_kg", "stature_mm"} <= set(values.columns):
+        return values
+    return values.assign(
+        bmi=(values["mass_kg"] / (values["stature_mm"] / 1000) ** 2).round(2).fillna(values.get("bmi", np.nan))
+    )

@@ -1,8 +1,8 @@
 """Tell what kind of input the user named, and list its subjects."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,14 +12,16 @@ import pandas as pd
 from morphotype.cohort.cohort import MOST_LANDMARKS
 from morphotype.cohort.settings import CohortSettings
 from morphotype.cohort.subjects import open_table
-from morphotype.errors import NothingUsableError, SettingsError
+from morphotype.cohort.tape import recognised
+from morphotype.errors import NothingUsableError, SettingsError, naming
 from morphotype.geometry.scan import Scan
-from morphotype.io.landmarks.arrays import names_coordinates
-from morphotype.io.landmarks.files import holds_landmarks, landmark_files, read_landmarks
+from morphotype.io.landmarks.arrays import holds_coordinates
+from morphotype.io.landmarks.files import file_and_choice, holds_landmarks, landmark_files, read_landmarks
+from morphotype.io.meshes.files import UNREAD
 from morphotype.io.outlines import IMAGE_SUFFIXES, OUTLINE_SUFFIXES
-from morphotype.io.sources import SCAN_SUFFIXES, Source, files_under, find_sources
+from morphotype.io.sources import SCAN_SUFFIXES, Source, as_text, files_under, find_sources
 from morphotype.io.tables.names import find_id_column
-from morphotype.io.tables.reading import TABLE_SUFFIXES
+from morphotype.io.tables.reading import TABLE_SUFFIXES, is_table, notes_of, read_sheets
 from morphotype.io.tables.stacking import stacked
 from morphotype.reasons import Listed, Reason, because, unreadable
 
@@ -27,6 +29,7 @@ PathLike = str | os.PathLike[str]
 Inputs: TypeAlias = PathLike | Iterable[PathLike] | Mapping[str, Scan] | pd.DataFrame
 
 MOST_SCANS = 200_000
+_COMPANIONS = (".mtl", ".bin", "thumbs.db", "desktop.ini")  # of a mesh, or of a folder
 
 
 @dataclass(frozen=True)
@@ -45,36 +48,61 @@ def input_paths(inputs: Inputs) -> list[Path]:
     if isinstance(inputs, Mapping | pd.DataFrame):
         return []
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
-    if missing := [path for path in paths if not path.exists()]:
+    if missing := [path for path in paths if not file_and_choice(path)[0].exists()]:
         raise SettingsError(f"{missing[0]}: there is no such file or folder; check the path")
     return paths
 
 
-def list_input(inputs: Inputs, settings: CohortSettings) -> Listing:
+def list_input(inputs: Inputs, settings: CohortSettings, usual_stature: float | None = None) -> Listing:
+    """`usual_stature` is that of the study which the subjects are to join."""
     if isinstance(inputs, pd.DataFrame):
-        return _list_rows([open_table(inputs)], settings.units)
+        return _list_rows([("the table", inputs)], settings, usual_stature)
     if isinstance(inputs, Mapping):
         sources = [Source(str(name), str(name), arrays=(scan.vertices, scan.faces)) for name, scan in inputs.items()]
         return _list_scans(sources, settings.kind or "scans", [])
     paths, kind = input_paths(inputs), settings.kind
-    if paths and all(path.suffix.lower() in TABLE_SUFFIXES for path in paths) and kind in (None, "measurements"):
-        tables = [open_table(path) for path in paths]
-        if kind or not names_coordinates(tables[0].columns):
-            return _list_rows(tables, settings.units)
+    are_tables = paths and all(path.is_file() and is_table(path) and not holds_landmarks(path) for path in paths)
+    if are_tables and kind in (None, "measurements"):
+        sheets = [(path, sheet) for path in paths for sheet in read_sheets(path)]
+        if kind or not holds_coordinates(sheets[0][1]):
+            return _list_rows(sheets, settings, usual_stature)
         kind = "landmarks"
     if kind == "measurements":
         raise SettingsError(f"measurements are read from tables ({', '.join(TABLE_SUFFIXES)}); name the files")
-    found = kind or _kind_of(paths)
+    found = kind or _kind_of([file_and_choice(path)[0] for path in paths])
     if found == "landmarks":
-        landmarks = read_landmarks(paths, settings.ignore_scale)
-        problems = {subject: unreadable(error, error.source) for subject, error in landmarks.errors.items()}
-        return Listing(
-            found, landmarks.columns, [], dict(zip(landmarks.ids, landmarks.coordinates, strict=True)), problems
-        )
-    outline_suffixes = OUTLINE_SUFFIXES if kind else (*IMAGE_SUFFIXES, ".xy")
-    return _list_scans(
-        find_sources(paths, SCAN_SUFFIXES if found == "scans" else (*outline_suffixes, ".npz")), found, paths
-    )
+        listing = _list_landmarks(paths, settings)
+        used = [file for path in paths if path.is_dir() for file in landmark_files(path)]
+    else:
+        outline_suffixes = OUTLINE_SUFFIXES if kind else (*IMAGE_SUFFIXES, ".xy")
+        suffixes = (*SCAN_SUFFIXES, *UNREAD) if found == "scans" else (*outline_suffixes, ".npz")
+        listing = _list_scans(find_sources(paths, suffixes), found, paths)
+        used = [file for path in paths if path.is_dir() for file in files_under(path, suffixes)]
+    return replace(listing, notes=listing.notes + _unused_files(paths, [*used, *settings.named_files], listing.kind))
+
+
+def _unused_files(paths: list[Path], used: list[Path], kind: str) -> list[Reason]:
+    taken = {os.path.abspath(file) for file in used}  # noqa: PTH100 (links stay, and no file is touched)
+    names = [
+        as_text(file.relative_to(path).as_posix())
+        for path in paths
+        if path.is_dir()
+        for file in files_under(path, ("",))
+        if os.path.abspath(file) not in taken and not file.name.lower().endswith(_COMPANIONS)  # noqa: PTH100
+    ]
+    return [because("unused_files", kind=kind, who=Listed.of(names))] if names else []
+
+
+def _list_landmarks(paths: list[Path], settings: CohortSettings) -> Listing:
+    landmarks = read_landmarks(paths, settings.ignore_scale)
+    if landmarks.outlines and settings.kind != "landmarks":
+        sources = [
+            Source(subject, paths[0].name, arrays=(points, None)) for subject, points in landmarks.outlines.items()
+        ]
+        return Listing("outlines", landmarks.columns, sources, notes=landmarks.notes)
+    problems = {subject: unreadable(error, error.source) for subject, error in landmarks.errors.items()}
+    coordinates = dict(zip(landmarks.ids, landmarks.coordinates, strict=True))
+    return Listing("landmarks", landmarks.columns, [], coordinates, problems, landmarks.notes)
 
 
 def _list_scans(sources: list[Source], kind: str, paths: list[Path]) -> Listing:
@@ -93,12 +121,20 @@ def _list_scans(sources: list[Source], kind: str, paths: list[Path]) -> Listing:
     return Listing(kind, columns, sources)
 
 
-def _list_rows(tables: list[pd.DataFrame], units: str | None) -> Listing:
-    rows = stacked(tables, units)
+def _list_rows(
+    named: Sequence[tuple[object, pd.DataFrame]], settings: CohortSettings, usual_stature: float | None
+) -> Listing:
+    """Each table comes after its file."""
+    tables, origins = [], []
+    for file, sheet in named:
+        with naming(file):
+            tables.append(open_table(sheet))
+            origins.append(recognised(tables[-1], settings, "measurements", usual_stature).origins)
+    rows = stacked(tables, origins)
     id_column = find_id_column(rows.columns)
     numbered = "row" + pd.Series(np.arange(1, len(rows) + 1)).astype(str).str.zfill(len(str(len(rows))))
     ids = rows.pop(id_column).astype(object).map(str, na_action="ignore").fillna(numbered) if id_column else numbered
-    notes = []
+    notes = notes_of(tables)
     if (repeated := ids.duplicated()).any():
         notes.append(because("numbered_ids", who=Listed.of(list(ids[repeated].unique()))))
         ids = ids.where(~repeated, ids + "#" + (ids.groupby(ids).cumcount() + 1).astype(str))
@@ -118,6 +154,12 @@ def _kind_of(paths: list[Path]) -> str:
         landmark_files(path) if path.is_dir() else holds_landmarks(path) or path.suffix == ".json" for path in paths
     ):
         return "landmarks"
+    if (
+        any_with(tuple(UNREAD))
+        and not any_with((".xy",))
+        and len(any_with(tuple(UNREAD))) * 5 > len(any_with(IMAGE_SUFFIXES))
+    ):
+        return "scans"  # the images are their textures
     return "outlines" if any_with((*IMAGE_SUFFIXES, ".xy")) else "scans"
 
 

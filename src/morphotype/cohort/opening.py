@@ -12,9 +12,10 @@ from morphotype.cohort.inputs import Inputs, Listing, list_input
 from morphotype.cohort.pseudonyms import Key
 from morphotype.cohort.settings import CohortSettings, option
 from morphotype.cohort.subjects import given_columns, match_ids
+from morphotype.cohort.tape import recognised, tape_notes
 from morphotype.errors import SettingsError, as_wrong_call
 from morphotype.io.landmarks.files import read_landmarks
-from morphotype.io.tables.measurements import recognise_measurements
+from morphotype.io.tables.measurements import Origin, stand_ins
 from morphotype.parts import PARTS, Body, Foot, Other, Outline, Part
 from morphotype.reasons import Listed, Reason, because
 from morphotype.records.cache import content_digests
@@ -29,21 +30,33 @@ _APPLIES_TO = {
     "up": ("scans",),
     "units": ("scans", "outlines", "measurements"),
     "ignore_scale": ("landmarks",),
+    "align": ("scans", "outlines"),
     "scheduler": ("scans", "outlines"),
     "timeout": ("scans", "outlines"),
 }
 
 
 def open_cohort(
-    inputs: Inputs, settings: CohortSettings, cache: Path, progress: Progress, key: Key | None = None
+    inputs: Inputs,
+    settings: CohortSettings,
+    cache: Path,
+    progress: Progress,
+    key: Key | None = None,
+    usual_stature: float | None = None,
 ) -> tuple[Cohort, Key]:
-    """The cohort, and the `key` to earlier pseudonyms with any new ones added."""
-    listing, key = list_input(inputs, settings), key or Key()
+    """The cohort, and the `key` to earlier pseudonyms with any new ones added.
+
+    `usual_stature` is that of the study which the subjects are to join.
+    """
+    listing, key = list_input(inputs, settings, usual_stature), key or Key()
     _refuse_idle_settings(settings, listing.kind)
     given, notes = given_columns(listing.columns, settings.subjects, key.real_ids)
     placed, landmark_notes = _placed_landmarks(settings.registration.landmarks, list(given.index))
     sources = [replace(source, landmarks=placed.get(source.id)) for source in listing.sources]
     notes, problems, coordinates = [*listing.notes, *notes, *landmark_notes], listing.problems, listing.coordinates
+    with as_wrong_call():
+        found = recognised(given, settings, listing.kind, usual_stature)
+    notes += tape_notes(given, found, bool(sources))
     readable = sorted(subject for subject in given.index.tolist() if subject not in problems)
     if settings.pseudonyms:
         key, names = key.naming(given.index)
@@ -59,12 +72,14 @@ def open_cohort(
         stage = ScanStage(
             {source.id: source for source in sources},
             {source.id: digest for source, digest in zip(sources, digests, strict=True)},
-            Framing("", settings.units, settings.up),
+            Framing("", settings.units, settings.up, settings.align),
             cache,
             Workers(settings.jobs, settings.timeout, settings.scheduler),
             progress,
         )
-    part = _part_of(listing, given, settings, stage, readable)
+    part = _part_of(listing, found.origins, settings, stage, readable)
+    if settings.align and part.reference:
+        raise SettingsError(f"--align has no effect on a {part.name}, which is framed anyway; leave it out")
     if stage:
         stage = replace(stage, framing=replace(stage.framing, part=part.name))
         if path := settings.registration.template:
@@ -75,6 +90,7 @@ def open_cohort(
         settings=settings,
         progress=progress,
         given=given,
+        origins=found.origins,
         own_columns=list(listing.columns.columns),
         readable=readable,
         sound=readable,
@@ -114,7 +130,7 @@ def _placed_landmarks(path: Path | None, ids: list[str]) -> tuple[dict[str, np.n
 
 
 def _part_of(
-    listing: Listing, given: pd.DataFrame, settings: CohortSettings, stage: ScanStage | None, ids: list[str]
+    listing: Listing, origins: list[Origin], settings: CohortSettings, stage: ScanStage | None, ids: list[str]
 ) -> type[Part]:
     if listing.kind in ("outlines", "landmarks"):
         return Outline if listing.kind == "outlines" else Other
@@ -122,8 +138,8 @@ def _part_of(
         return PARTS[settings.part]
     if stage:
         return _commonest_part(stage, ids)
-    known = set(recognise_measurements(given, settings.units)[1])
-    if known & {"stature_mm", "chest_girth_mm", "waist_girth_mm"}:
+    known = {origin.measurement for origin in origins} | set(stand_ins(origins))
+    if known & {"stature_mm", "chest_girth_mm", "waist_girth_mm", "neck_girth_mm"}:
         return Body
     return Foot if Foot.reference in known else Other
 

@@ -48,7 +48,7 @@ def shared_columns(cohort: Cohort) -> tuple[str, ...]:
     settings = cohort.settings
     named = {"--by": settings.by, "--weights": settings.weights}
     found = tuple(column_named(cohort.given.columns, name, option) for option, name in named.items() if name)
-    return found + (() if cohort.scans else cohort.tape_columns)
+    return found + (cohort.sources_of(["mass_kg"]) if cohort.scans else cohort.tape_columns)
 
 
 class Selection(Cohort):
@@ -60,6 +60,7 @@ class Selection(Cohort):
         narrowed = {
             "given": cohort.given[[name for name in cohort.given.columns if name in wanted]],
             "own_columns": [name for name in cohort.own_columns if name in wanted],
+            "origins": [origin for origin in cohort.origins if origin.column in wanted],
             "readable": cohort.readable if needs.faulty_too else cohort.sound,
             "problems": {},
             "notes": (),
@@ -70,7 +71,7 @@ class Selection(Cohort):
     def digest(self) -> str:
         """A hash of all that it shows."""
         table = np.sort(pd.util.hash_pandas_object(self.given).to_numpy())
-        units = self.given.attrs.get("units", {})
+        units = {origin.column: origin for origin in self.origins}
         columns = [
             (name, str(self.given[name].dtype), units.get(name), name in self.own_columns) for name in self.given
         ]

@@ -70,6 +70,7 @@ class CohortSettings(Section):
     units: Literal["mm", "cm", "m", "in"] | None = None
     up: Literal["+x", "-x", "+y", "-y", "+z", "-z"] | None = None
     ignore_scale: bool = False
+    align: bool = False
     seed: int = Field(default=0, ge=0, lt=2**32)
     jobs: int = Field(default=-1, exclude=True)
     timeout: float | None = Field(default=None, gt=0, exclude=True)
@@ -80,6 +81,13 @@ class CohortSettings(Section):
     topology: TopologySettings = TopologySettings()
     currents: CurrentsSettings = CurrentsSettings()
     registration: RegistrationSettings = RegistrationSettings()
+
+    @property
+    def named_files(self) -> list[Path]:
+        values = [
+            each for _, value in self for each in (vars(value).values() if isinstance(value, Section) else [value])
+        ]
+        return [value for value in values if isinstance(value, Path)]
 
     def clashes(self) -> Iterator[Clash]:
         if self.timeout and self.scheduler:

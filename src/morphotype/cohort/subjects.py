@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from morphotype.errors import SettingsError, as_wrong_call, naming
+from morphotype.errors import InputError, SettingsError, as_wrong_call, naming
 from morphotype.io.meshes.files import MESH_SUFFIXES
+from morphotype.io.outlines import IMAGE_SUFFIXES
 from morphotype.io.tables.measurements import with_numeric_measurements
 from morphotype.io.tables.names import composed, find_column, find_id_column
-from morphotype.io.tables.reading import read_table
+from morphotype.io.tables.reading import notes_of, read_table
 from morphotype.reasons import Listed, Reason, because
 
 RECOVERED = "recovered"
@@ -30,13 +31,19 @@ def given_columns(
     ids, file = list(columns.index), "" if isinstance(subjects, pd.DataFrame) else subjects.name
     with as_wrong_call():
         table = open_table(subjects)
+    notes = notes_of([table])
     table = table.reset_index(drop=isinstance(table.index, pd.RangeIndex)).rename(columns=str)
     id_column = find_id_column(table.columns) or max(table.columns, key=lambda c: len(match_ids(ids, table[c])))
+    if nameless := int(table[id_column].isna().sum()):
+        notes.append(because("rows_without_id", file=file, count=nameless))
     table = table[table[id_column].notna()].drop_duplicates().reset_index(drop=True)
     row_ids = table.pop(id_column)
     if real_ids:
         row_ids = row_ids.map(lambda each: each if each in columns.index else real_ids.get(each, each))
     rows = match_ids(ids, row_ids)
+    if not rows and "tps_id" in columns:  # the specimens go by their images, and the table by the file's numbers
+        numbered = match_ids(list(columns["tps_id"].dropna()), row_ids)
+        rows = {subject: numbered[number] for subject, number in columns["tps_id"].items() if number in numbered}
     joined = table.reindex([rows.get(subject, -1) for subject in ids]).set_axis(ids)
     if table.attrs.get(RECOVERED):
         return columns.assign(**{name: joined[name] for name in joined if not find_column(columns.columns, name)}), []
@@ -55,7 +62,6 @@ def given_columns(
         else:
             joined[column] = columns[column]
     joined.attrs["units"] = columns.attrs.get("units", {}) | table.attrs.get("units", {})
-    notes = []
     if unmatched := [str(subject) for subject in row_ids.drop(list(set(rows.values())))]:
         notes.append(because("unmatched_ids", file=file, who=Listed.of(unmatched)))
     if unlisted := [subject for subject in ids if subject not in rows]:
@@ -66,6 +72,8 @@ def given_columns(
 def open_table(source: Path | pd.DataFrame) -> pd.DataFrame:
     table = source.rename(columns=str) if isinstance(source, pd.DataFrame) else read_table(source)
     with naming("the table" if isinstance(source, pd.DataFrame) else source):
+        if not table.attrs.get("has_header", True):
+            raise InputError("has no header; name the columns in its first row")
         return with_numeric_measurements(table)
 
 
@@ -74,7 +82,7 @@ def match_ids(ids: Sequence[str], row_ids: pd.Series) -> dict[str, int]:
 
     def bare(text: str) -> str:
         stem, _, suffix = text.rpartition(".")
-        return stem if f".{suffix}" in MESH_SUFFIXES else text
+        return stem if f".{suffix}" in (*MESH_SUFFIXES, *IMAGE_SUFFIXES) else text
 
     spellings = (
         lambda text: text,

@@ -16,6 +16,7 @@ from morphotype.io.tables.names import find_column
 from morphotype.parts import Body, Foot
 from morphotype.spaces.measurements import MeasurementFeatures
 
+_FEWEST_COUNTED = 5
 _BUILD = ("chest_girth_mm", "waist_girth_mm", "hip_girth_mm", "thigh_girth_mm")
 _PROPORTIONS = ((_BUILD[1], _BUILD[2]), (_BUILD[0], _BUILD[1]), (_BUILD[0], _BUILD[2]))
 
@@ -78,7 +79,11 @@ def _usual_terms(cohort: Cohort, with_size: bool) -> list[Any]:
     special = {
         find_column(cohort.given.columns, name) for name in (cohort.settings.by, cohort.settings.weights) if name
     }
-    numeric = cohort.given.select_dtypes("number").columns
+    numeric = [name for name, column in cohort.given.select_dtypes("number").items() if not _counts_rows(column)]
     if own := [name for name in numeric if find_column(cohort.own_columns, name) and name not in special]:
         return own
     raise SettingsError("there are no measurements: only bodies and feet are measured; name columns with --column")
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    return len(column) > _FEWEST_COUNTED and column.min() in (0, 1) and bool((np.diff(np.sort(column)) == 1).all())

@@ -1,14 +1,14 @@
 """Bring a scan from its file's unit and axes into ours, and record what that took."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from morphotype.dictionary.units import MILLIMETRES
 from morphotype.errors import InputError
 from morphotype.geometry.sampling import surface_moments
 from morphotype.geometry.scan import Scan
-from morphotype.geometry.surface import outline_segments
-from morphotype.io.tables.measurements import MILLIMETRES
+from morphotype.geometry.surface import centres_and_normals, outline_segments
 
 AXES = {f"{sign}{name}": float(f"{sign}1") * np.eye(3)[i] for i, name in enumerate("xyz") for sign in "+-"}
 
@@ -139,3 +139,21 @@ def frame_outline(outline: Scan, units: str | None = None, up: str | None = None
     origin = np.average(centres, axis=0, weights=np.linalg.norm(steps, axis=1))
     scale, source = (MILLIMETRES[units], "given") if units else (1.0, "unknown")
     return Frame(np.eye(2), origin, scale, units, source, "+y")
+
+
+def on_own_axes(frame: Frame, scan: Scan) -> Frame:
+    """Turned so that the longest axis is the first, and each points the way in which the shape reaches farther."""
+    framed = frame.apply(scan)
+    if framed.vertices.shape[1] == 2:
+        points, steps = outline_segments(framed.vertices)
+    else:
+        points, steps = (
+            centres_and_normals(framed.vertices, framed.faces)
+            if framed.faces is not None
+            else (framed.points, np.ones((len(framed.points), 1)))
+        )
+    weights = np.linalg.norm(steps, axis=1)
+    axes = np.linalg.eigh(np.cov(points.T, aweights=weights))[1].T[::-1]
+    axes *= np.where(weights @ (points @ axes.T) ** 3 < 0, -1, 1)[:, None]
+    axes[-1] *= np.sign(np.linalg.det(axes))
+    return replace(frame, rotation=axes @ frame.rotation)

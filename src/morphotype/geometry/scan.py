@@ -63,12 +63,22 @@ class Scan:
 
 
 def read_scan(path: str | os.PathLike[str]) -> Scan:
-    """Read an OBJ, PLY, STL, OFF, GLB, XYZ, PCD or VTK file, in the file's own vertex order and units.
+    """Read an OBJ, PLY, STL, OFF, glTF, XYZ, PCD or VTK file, in the file's own vertex order and units.
 
-    A silhouette image, or a table of x and y, gives an outline.
+    A silhouette image, or a table of x and y, gives an outline. Points that are not finite are dropped.
     """
     with naming(path):
-        return Scan(*read_mesh(Path(path)))
+        return finite_scan(*read_mesh(Path(path)))[0]
+
+
+def finite_scan(vertices: np.ndarray, faces: np.ndarray | None) -> tuple[Scan, int]:
+    """Without the points that are not finite, and how many those were. A mesh keeps its vertex numbers, and loses their faces."""
+    is_finite = np.isfinite(vertices).all(axis=-1)
+    if is_finite.all() or not is_finite.any():
+        return Scan(vertices, faces), 0
+    mesh = Scan(np.where(is_finite[:, None], vertices, vertices[is_finite][0]), faces)
+    kept = mesh.triangles[is_finite[mesh.triangles].all(axis=1)]
+    return Scan(mesh.vertices, kept) if len(kept) else Scan(vertices[is_finite]), int((~is_finite).sum())
 
 
 def _checked_vertices(vertices: ArrayLike) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from morphotype.compiled import kernel
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.scan import Scan
-from morphotype.io.meshes.files import weld
+from morphotype.io.meshes.polygons import weld
 
 OPEN, SHARED_BY_MANY = -1, -2
 

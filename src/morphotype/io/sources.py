@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from morphotype.errors import InputError, SettingsError
-from morphotype.io.meshes.files import MESH_SUFFIXES, MOST_BYTES, Arrays, read_mesh
+from morphotype.io.meshes.files import MESH_SUFFIXES, MOST_BYTES, UNREAD, read_mesh
+from morphotype.io.meshes.polygons import Arrays
 from morphotype.io.tables.names import composed, sex_of
 
 MOST_ARCHIVE_BYTES = 16_000_000_000
@@ -53,7 +54,9 @@ class Source:
         """A hash of the content, or "" if it cannot be read."""
         if self.arrays is not None:
             return digest_arrays(*self.arrays)
-        if self.path is None or not os.access(self.path, os.R_OK) or not 0 < self.path.stat().st_size <= MOST_BYTES:
+        if self.path is None or self.path.suffix.lower() in UNREAD:
+            return ""
+        if not os.access(self.path, os.R_OK) or not 0 < self.path.stat().st_size <= MOST_BYTES:
             return ""
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest() + self.path.suffix.lower()
@@ -80,17 +83,17 @@ def find_sources(inputs: Sequence[Path], suffixes: tuple[str, ...] = SCAN_SUFFIX
 
     sources, places = [], []
     for place, (path, shown) in files.items():
-        columns: dict[str, Any] = {"folder": _text(shown.parent.as_posix())} if shown.parent.name else {}
+        columns: dict[str, Any] = {"folder": as_text(shown.parent.as_posix())} if shown.parent.name else {}
         if sex := next(filter(sex_of, reversed([*shown.parent.parts] or [place.parent.name])), None):
             columns["sex"] = sex
-        source = Source(_text(path.stem), _text(shown.as_posix()), place, columns=columns)
+        source = Source(as_text(path.stem), as_text(shown.as_posix()), place, columns=columns)
         found = _archive_rows(source, path) if path.suffix.lower() == ".npz" else [source]
         sources += found
         places += [place] * len(found)
     return _with_distinct_ids(sources, places)
 
 
-def _text(name: str) -> str:
+def as_text(name: str) -> str:
     """A file name as text that can be written, even if its bytes are in another system's encoding."""
     return composed(os.fsencode(name).decode(errors="backslashreplace"))
 
@@ -152,13 +155,13 @@ def _with_distinct_ids(sources: list[Source], places: list[Path]) -> list[Source
     distinct = list(sources)
     for indices in (indices for indices in clashes.values() if len(indices) > 1):
         shared = len(Path(os.path.commonpath([places[index].parent for index in indices])).parts)
-        folders = {index: [_text(part) for part in places[index].parent.parts[shared:]] for index in indices}
+        folders = {index: [as_text(part) for part in places[index].parent.parts[shared:]] for index in indices}
         ids = {index: "/".join([*folders[index], sources[index].id]) for index in indices}
         counts, seen = Counter(ids.values()), Counter[str]()
         for index in indices:
             if counts[ids[index]] > 1:
                 own = [] if sources[index].path else [sources[index].id]
-                ids[index] = "/".join([*folders[index], _text(places[index].name), *own])
+                ids[index] = "/".join([*folders[index], as_text(places[index].name), *own])
             seen[ids[index]] += 1
             number = f"#{seen[ids[index]]}" if seen[ids[index]] > 1 else ""
             distinct[index] = replace(sources[index], id=ids[index] + number)

@@ -8,8 +8,9 @@ import numpy as np
 from morphotype.geometry.cleaning import Cleaned
 from morphotype.geometry.faults.mesh import mesh_signs
 from morphotype.geometry.faults.signs import Sign
-from morphotype.geometry.framing import Frame
+from morphotype.geometry.framing import Frame, on_own_axes
 from morphotype.geometry.model.fit import Fit
+from morphotype.geometry.registration.template import lying_on
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import Surface, centres_and_normals, outward_surface
 from morphotype.geometry.tape import Measurements
@@ -43,11 +44,22 @@ class Part:
     may_be_a_face: ClassVar[bool] = False
     has_joints: ClassVar[bool] = False
 
-    def __init__(self, original: Scan, units: str | None, up: str | None, landmarks: np.ndarray | None = None) -> None:
-        cleaned, self.frame = self.locate(original, units, up)
-        self.original, self.removed = original, cleaned.done
+    def __init__(
+        self,
+        original: Scan,
+        units: str | None,
+        up: str | None,
+        landmarks: np.ndarray | None = None,
+        dropped: int = 0,
+        align: bool = False,
+    ) -> None:
+        """`dropped` points of the file were not finite. `align` turns it on to its own axes."""
+        cleaned, frame = self.locate(original, units, up)
+        self.frame = on_own_axes(frame, cleaned.scan) if align else frame
+        self.original = original
+        self.removed = "; ".join(filter(None, [f"not finite, {dropped} points" * bool(dropped), cleaned.done]))
         self.scan = self.frame.apply(cleaned.scan)
-        self.landmarks = None if landmarks is None else self.frame.apply(Scan(landmarks)).vertices
+        self.landmarks = None if landmarks is None else self.frame.apply(Scan(lying_on(original, landmarks))).vertices
         self.diagrams: dict[object, list[np.ndarray]] = {}  # by how they were made
 
     def locate(self, original: Scan, units: str | None, up: str | None) -> tuple[Cleaned, Frame]:

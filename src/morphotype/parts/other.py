@@ -11,7 +11,7 @@ from morphotype.spaces.currents.exact import Current
 
 class Other(Part):
     name = "other"
-    framing_columns = ("unit", "unit_source", "up_axis", "front", "points", "triangles")
+    framing_columns = ("unit", "unit_source", "up_axis", "front", "removed", "points", "triangles")
     may_be_a_face = True
 
     def locate(self, original: Scan, units: str | None, up: str | None) -> tuple[Cleaned, Frame]:

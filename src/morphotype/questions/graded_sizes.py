@@ -10,11 +10,11 @@ from morphotype.analyses.charts import NO_SIZE, Boxes, GradedChart
 from morphotype.analyses.standards import standard_charts
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.samples import blanks_in, left_out_notes
+from morphotype.dictionary.units import FACTORS
 from morphotype.elements import element, register
 from morphotype.errors import InputError, as_wrong_call
 from morphotype.features.correspondence import CHILD_STATURE_MM
 from morphotype.io.tables.charts import read_chart
-from morphotype.io.tables.measurements import our_name
 from morphotype.parts import Foot
 from morphotype.questions.base import Placed
 from morphotype.questions.groups import GroupedAnswer, GroupFit, placed
@@ -44,13 +44,18 @@ class Chart:
 
     @classmethod
     def read(cls, path: Path, cohort: Cohort) -> "Chart":
+        usual = cohort.tape_values.get("stature_mm", pd.Series(dtype=float)).median()
         with as_wrong_call():
-            ranges = read_chart(path)
+            written = read_chart(path).with_units(cohort.settings.units, usual if usual > 0 else 1700)
         keys, edges = [], []
-        for name, (as_given, in_mm) in ranges.items():
-            is_ours = in_mm is not None and our_name(name) in cohort.measurement_names
-            keys.append(str(our_name(name)) if is_ours else cohort.column(name, f"the chart {path.name}"))
-            edges.append(in_mm if is_ours else as_given)
+        for name, ranges in written.items():
+            ours = cohort.measurement_named(name)
+            keys.append(ours or cohort.column(name, f"the chart {path.name}"))
+            origin = None if ours else cohort.origin_of(keys[-1])
+            is_convertible = ours or (origin and ranges.unit)
+            edges.append(
+                ranges.in_our_unit / FACTORS[origin.unit if origin else ""] if is_convertible else ranges.edges
+            )
         lows, highs = np.transpose(np.array(edges), (2, 1, 0))
         return cls([], keys, Boxes(lows, highs))
 
@@ -140,7 +145,7 @@ class Brief:
         }
         # A fit model is near the size's centre, and ordinary in all else.
         off_centre = pd.Series((((X - boxes.centres[sizes]) / list(keys.values())) ** 2).sum(axis=1), values.index)
-        secondary = measurements.loc[values.index].drop(columns=[our_name(key) for key in keys], errors="ignore")
+        secondary = measurements.loc[values.index].drop(columns=list(keys), errors="ignore")
         rows = size_rows(secondary, sizes, len(names), weights, off_centre)
         chart = pd.concat([pd.DataFrame({"size_label": names} | edges), rows], axis=1)
 

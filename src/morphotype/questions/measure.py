@@ -8,10 +8,11 @@ import pandas as pd
 from morphotype.analyses.calibration import calibrate
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.selection import Needs, Selection
+from morphotype.dictionary.units import FACTORS
 from morphotype.elements import element, register
 from morphotype.errors import SettingsError
 from morphotype.geometry.tape import Measurements
-from morphotype.io.tables.measurements import Origin
+from morphotype.io.tables.measurements import Origin, impossible_cells
 from morphotype.parts import Foot
 from morphotype.questions.base import Answer, Placed, Question
 from morphotype.questions.portraits import portraits_of
@@ -42,12 +43,14 @@ class MeasurementsAnswer(Answer[Correction]):
 
     Attributes
     ----------
-    origins : for a table, where each measurement was read from.
+    origins : the user's columns of measurements, with their units.
+    usual_stature : the median, in mm, which helps to tell the units of new people.
     definitions : for a study of scans, the edition of the measurements' definitions that it was made with.
     comparison : `tape_comparison.csv`, if there are tape values.
     """
 
-    origins: dict[str, Origin] = field(default_factory=dict)
+    origins: list[Origin] = field(default_factory=list)
+    usual_stature: float | None = None
     definitions: int | None = None
     comparison: pd.DataFrame | None = None
 
@@ -59,7 +62,7 @@ class MeasurementsAnswer(Answer[Correction]):
         if self._is_outdated:  # a correction holds for the measurement that it was made for
             table.update(self.revised(data, table).measurements(data.readable).filter(self.rules))
         if not data.scans or not data.measurement_names:
-            return Placed(table)
+            return _with_cells_named(table, data)
         sheets = data.records(data.readable, Tapes())
         table = (
             table.join(self._sides(table, sheets)).round(2).assign(measurement_notes=_measurement_notes(data, sheets))
@@ -78,7 +81,7 @@ class MeasurementsAnswer(Answer[Correction]):
         return sides
 
     def revised(self, cohort: Cohort, columns: pd.DataFrame) -> Cohort:
-        calibrated = self._calibrated(cohort)
+        calibrated = replace(self._calibrated(cohort), study_origins=self.origins)
         return replace(calibrated, stand_ins=_FIRST_DEFINITIONS) if self._is_outdated else calibrated
 
     @property
@@ -100,18 +103,27 @@ class Measure(Question):
     calibrate: bool = False
 
     def needs(self, cohort: Cohort) -> Needs:
-        taped = cohort.scans and set(cohort.measurement_names) & set(cohort.origins)
+        taped = cohort.scans and set(cohort.part.measurement_names) & set(cohort.tape_values)
         if self.calibrate and not taped:
             raise SettingsError("--calibrate needs scans of bodies or feet, and tape values in the subjects table")
-        return Needs(faulty_too=True, records=(Tapes(),), columns=cohort.tape_columns)
+        return Needs(
+            faulty_too=True,
+            records=(Tapes(),),
+            columns=cohort.tape_columns,
+            unshown_columns=tuple(each.column for each in cohort.origins),
+        )
 
     def fit(self, data: Selection) -> MeasurementsAnswer:
-        answer = self._of_scans(data) if data.scans else MeasurementsAnswer(origins=data.origins)
-        return replace(answer, columns=answer.predict(data).columns)
+        answer = self._of_scans(data) if data.scans else MeasurementsAnswer()
+        columns = answer.predict(data).columns
+        usual = columns["stature_mm"].median() if "stature_mm" in columns and columns["stature_mm"].count() else None
+        return replace(answer, columns=columns, origins=data.origins, usual_stature=usual)
 
     def _of_scans(self, data: Cohort) -> MeasurementsAnswer:
-        scanned = data.measurements(data.sound)
-        comparison, notes = _against_tape(scanned, data.tape_values.loc[data.sound])
+        scanned = data.measurements(data.sound)[list(data.part.measurement_names)]
+        typed = {each.measurement: data.given[each.column] * FACTORS[each.unit] for each in data.origins}
+        taped = data.tape_values.fillna(pd.DataFrame(typed))  # an impossible value is a slip like any other
+        comparison, notes = _against_tape(scanned, taped.loc[data.sound])
         rules = {}
         if self.calibrate:
             if comparison is None:
@@ -131,6 +143,17 @@ class Measure(Question):
             notes=notes,
             portraits=portraits_of(data, typical),
         )
+
+
+def _with_cells_named(table: pd.DataFrame, data: Cohort) -> Placed:
+    """Each impossible value is named in its row."""
+    blanks = [
+        (subject, because("impossible_cell", column=column, value=value))
+        for column, values in impossible_cells(data.given, data.origins).items()
+        for subject, value in values.items()
+    ]
+    notes = pd.Series([str(reason) for _, reason in blanks], [subject for subject, _ in blanks], object)
+    return Placed(table.assign(measurement_notes=notes.groupby(level=0).agg("; ".join)) if blanks else table, blanks)
 
 
 def _unseen(sheet: Measurements) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from morphotype.analyses.digitising import FEWEST_SPECIMENS, UsualShape
 from morphotype.analyses.screening import FEWEST_SUBJECTS
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.columns import flags_of
@@ -20,6 +21,7 @@ from morphotype.features.projection import Projection
 from morphotype.questions.base import Answer, Placed, Question
 from morphotype.questions.groups import placed
 from morphotype.questions.portraits import portraits_of
+from morphotype.questions.screening.entries import impossible_rows, misdigitised
 from morphotype.questions.screening.local_faults import LocalRule
 from morphotype.questions.screening.singletons import ScreeningTree, SingletonRule
 from morphotype.questions.screening.traits import Trait, unusual_among, usual_traits
@@ -83,8 +85,12 @@ class PackedDiagrams:
 @element("screening answer")
 @dataclass(frozen=True, kw_only=True)
 class ScreeningAnswer(Answer[ScreeningRule]):
-    """Who is faulty, and why. `rules` and `trees` are by group; those under "" serve groups that have none."""
+    """Who is faulty, and why. `rules` and `trees` are by group; those under "" serve groups that have none.
 
+    Landmarks are compared with the `usual_shape` of all the specimens.
+    """
+
+    usual_shape: UsualShape | None = None
     reasons: dict[str, Reason] = field(default_factory=dict)
     trees: dict[str, ScreeningTree] = field(default_factory=dict)
     diagrams: PackedDiagrams | None = None
@@ -99,7 +105,7 @@ class ScreeningAnswer(Answer[ScreeningRule]):
         return wanted
 
     def predict(self, data: Cohort) -> Placed:
-        findings = unframed(data)
+        findings = unframed(data) | _faults_of_entry(data, self.usual_shape)
         judged, unusual, unjudged = self._judge(
             data, [subject for subject in data.readable if subject not in findings], {}
         )
@@ -141,12 +147,15 @@ class Screen(SpaceChoice, Question):
             records=(Signs(), Bending()) if self._looks_locally(cohort) else (),
             columns=cohort.first_column("overrule")
             + (cohort.first_column(self.known_faults) if self.known_faults else ()),
+            unshown_columns=() if cohort.scans else tuple(origin.column for origin in cohort.origins),
         )
         projection = self._projection(cohort)
         return needs | projection.needs(cohort) if projection else needs
 
     def fit(self, data: Selection) -> ScreeningAnswer:
-        findings = _repeats(data) | unframed(data)
+        specimens = [data.coordinates[subject] for subject in data.readable if data.coordinates]
+        usual = UsualShape.of(np.array(specimens)) if len(specimens) >= FEWEST_SPECIMENS and not self.method else None
+        findings = _repeats(data) | unframed(data) | _faults_of_entry(data, usual)
         comparable = [subject for subject in data.readable if subject not in findings]
         projection, known, diagrams = self._projection(data), self._known_faults(data), None
         if projection and projection.space.diagrams:  # all groups' diagrams are made alike
@@ -155,7 +164,7 @@ class Screen(SpaceChoice, Question):
             diagrams = PackedDiagrams(comparable, *pack_diagrams([made[subject] for subject in comparable]))
 
         references, notes = _references(data, comparable)
-        answer = ScreeningAnswer(diagrams=diagrams, notes=notes if projection else [])
+        answer = ScreeningAnswer(usual_shape=usual, diagrams=diagrams, notes=notes if projection else [])
         fit_group = partial(self._fit_group, data, projection, known)
         fits, scores = in_threads(lambda each: fit_group(*each), references.items(), data.settings.jobs), {}
         for group, (rule, tree, leaves, group_notes) in zip(references, fits, strict=True):
@@ -196,7 +205,7 @@ class Screen(SpaceChoice, Question):
         return None if cohort.part.reference and not self.chosen else _BESIDE_LOCAL
 
     def _projection(self, cohort: Cohort) -> Projection | None:
-        """Only scans are screened unasked. An odd row of a table or an odd specimen is a person, not a fault."""
+        """Only scans are compared with each other unasked. An odd row of a table is a person, not a fault."""
         if cohort.kind != "scans" and not set(self.chosen) - {"known_faults"}:
             return None
         default = "topology" if cohort.kind == "scans" else usual_space(cohort)
@@ -223,6 +232,10 @@ class Screen(SpaceChoice, Question):
         if rest:
             notes.append(because("screen_sample", group=group, count=len(drawn)))
         return replace(rule, singletons=singletons), tree, scores.to_dict(), notes
+
+
+def _faults_of_entry(data: Cohort, usual: UsualShape | None) -> dict[str, Finding]:
+    return impossible_rows(data) | misdigitised(data, usual)
 
 
 def _repeats(data: Cohort) -> dict[str, Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field, field_validator
 
@@ -16,6 +16,7 @@ from morphotype.features.options import SpaceChoice
 from morphotype.features.projection import Projection
 from morphotype.questions.base import Question
 from morphotype.questions.graded_sizes import PRESETS, Brief, Chart, ChartAnswer
+from morphotype.questions.keys import bound, checked_amount
 from morphotype.questions.shape_sizes import ShapeSizesAnswer, fit_shape_sizes
 
 _GRADED_ONLY = ("coverage", "keys", "preset", "chart")
@@ -26,7 +27,7 @@ class Sizes(SpaceChoice, Question):
     count: int | None = Field(default=None, ge=1, le=500)
     method: Literal["graded", "currents"] | None = None
     coverage: float | None = Field(default=None, gt=1, le=100)
-    keys: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
+    keys: dict[str, float | str] = {}
     preset: Literal["tops", "trousers", "children", "footwear"] | None = None
     chart: Path | None = None
     band_step: float | None = Field(default=None, ge=10)
@@ -34,11 +35,11 @@ class Sizes(SpaceChoice, Question):
     @field_validator("keys", mode="before")
     @classmethod
     def _named_tolerances(cls, value: object) -> object:
-        if not isinstance(value, list | tuple):
-            return value
-        if not all(":" in str(key) for key in value):
-            raise ValueError("write each key as NAME:TOLERANCE, such as chest_girth_mm:40")
-        return dict(str(key).rsplit(":", 1) for key in value)
+        if isinstance(value, list | tuple):
+            if not all(":" in str(key) for key in value):
+                raise ValueError("write each key as NAME:TOLERANCE, such as chest:40 or chest:4cm")
+            value = dict(str(key).rsplit(":", 1) for key in value)
+        return {name: checked_amount(each) for name, each in value.items()} if isinstance(value, dict) else value
 
     @property
     def _shape_demands(self) -> list[str]:
@@ -85,7 +86,9 @@ class Sizes(SpaceChoice, Question):
 
     def _brief(self, cohort: Cohort) -> Brief:
         named = self.keys or PRESETS.get(self.preset or "", {})
-        keys = {cohort.column(name, "--key"): tolerance for name, tolerance in named.items()}
+        keys = dict(
+            bound(cohort, name, tolerance if self.keys else f"{tolerance}mm") for name, tolerance in named.items()
+        )
         return Brief(
             keys, self.preset, self.count, self.coverage, Chart.read(self.chart, cohort) if self.chart else None
         )

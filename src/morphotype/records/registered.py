@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from morphotype import elements
 from morphotype.errors import InputError, SettingsError
 from morphotype.geometry.registration.fitting import Registration, register
-from morphotype.geometry.registration.template import Template, bundled_template
+from morphotype.geometry.registration.template import Template, bundled_template, lying_on
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import outward_surface
 from morphotype.io.sources import Source, digest_arrays
@@ -42,6 +42,7 @@ class Registered(Descriptor[Registration | None]):
             part = framing.apply(Source("", "", path))
             if part.scan.faces is None or part.frame.doubt:
                 raise InputError(part.frame.doubt or "a template needs triangles")
+            placed = None if placed is None else lying_on(part.original, placed)
         except InputError as error:
             raise SettingsError(f"{path}: cannot serve as the template: {error}") from error
         # Only the winding may change: users rely on their template's vertex numbers.

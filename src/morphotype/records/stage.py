@@ -8,7 +8,7 @@ from threading import Lock
 from typing import Any
 
 from morphotype.errors import InputError, SettingsError
-from morphotype.geometry.scan import Scan
+from morphotype.geometry.scan import finite_scan
 from morphotype.io.sources import Source, digest_arrays
 from morphotype.parts import PARTS, Part
 from morphotype.reasons import Reason, because, unreadable
@@ -19,7 +19,7 @@ from morphotype.records.workers import Failure, Workers
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Wraps the iterable of a step, given the step's name and length."""
 
-CACHE_VERSION = 3  # raise it whenever a descriptor's result changes
+CACHE_VERSION = 4  # raise it whenever a descriptor's result changes
 _WORTH_A_BAR = 3
 
 
@@ -32,9 +32,11 @@ class Framing:
     part: str
     units: str | None
     up: str | None
+    align: bool = False
 
     def apply(self, source: Source) -> Part:
-        return PARTS[self.part](Scan(*source.read()), self.units, self.up, source.landmarks)
+        scan, dropped = finite_scan(*source.read())
+        return PARTS[self.part](scan, self.units, self.up, source.landmarks, dropped, self.align)
 
 
 class ScanFailedError(Exception):

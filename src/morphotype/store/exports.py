@@ -9,7 +9,7 @@ import numpy as np
 from morphotype.cohort.cohort import Cohort
 from morphotype.geometry.scan import Scan
 from morphotype.io.landmarks.files import write_landmarks
-from morphotype.io.meshes.files import write_ply
+from morphotype.io.meshes.ply import write_ply
 from morphotype.questions.base import Answer
 from morphotype.records.likenesses import Exported, Mesh
 from morphotype.spaces.procrustes.tangent import TangentCoordinates

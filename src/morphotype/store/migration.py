@@ -301,12 +301,10 @@ class _Answers:
             "measurements answer",
             definitions=1 if self.is_outdated else None,
             rules=_mapping({name: _element("correction", slope=a, intercept=b) for name, (a, b) in lines.items()}),
-            origins=_mapping(
-                {
-                    name: _element("origin", column=column, unit=unit, is_guessed=source == "guessed")
-                    for name, (column, unit, source) in origins.items()
-                }
-            ),
+            origins=[
+                _element("origin", column=column, unit=unit, is_guessed=source == "guessed", measurement=name)
+                for name, (column, unit, source) in origins.items()
+            ],
             comparison=_table(result["tables"].get("tape_comparison")),
         )
 

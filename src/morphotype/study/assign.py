@@ -14,6 +14,7 @@ from morphotype.cohort.opening import open_cohort
 from morphotype.errors import SettingsError
 from morphotype.io.tables.names import composed, sex_of
 from morphotype.questions.base import Placed
+from morphotype.questions.measure import MeasurementsAnswer
 from morphotype.records.descriptors import Overview
 from morphotype.records.stage import Progress, silent
 from morphotype.store.results import Fitted
@@ -29,7 +30,8 @@ def assign(
 ) -> pd.DataFrame:
     """A row per new subject: fault check, type, size with its runner-up, and archetype mixture.
 
-    What cannot be given is blank, and the column `assignment_notes` says why.
+    What cannot be given is blank, and the column `assignment_notes` says why. Notes on the input as a whole are in
+    the result's `attrs["notes"]`.
 
     Parameters
     ----------
@@ -51,16 +53,19 @@ def assign(
             cohort = answer.revised(cohort, parts[-1].columns)
         return parts
 
-    settings = make_settings(options | {"part": study.settings["part"]})[0]
+    settings = make_settings(options | {"part": study.settings["part"], "align": study.options.align or None})[0]
+    usual = next((each.usual_stature for each in study.answers.values() if isinstance(each, MeasurementsAnswer)), None)
     with TemporaryDirectory() as cache, own_threads():  # new people's data do not stay behind
-        opened = open_cohort(inputs, settings, Path(cache), progress)[0]
+        opened = open_cohort(inputs, settings, Path(cache), progress, usual_stature=usual)[0]
         cohort, parts = _in_groups(study, opened, group).surviving(place_all)
         notes: dict[str, list[str]] = {}
         for subject, reason in (blank for each in parts for blank in each.blanks):
             notes.setdefault(subject, []).append(str(reason))
         worded = pd.Series({subject: "; ".join(dict.fromkeys(own)) for subject, own in notes.items()}, dtype=object)
         columns = [*(each.columns for each in parts), worded.to_frame("assignment_notes")]
-        return subjects_table(cohort, columns)[0]
+        table = subjects_table(cohort, columns)[0]
+    table.attrs["notes"] = list(map(str, cohort.notes))
+    return table
 
 
 def _in_groups(study: Fitted, cohort: Cohort, group: str | None) -> Cohort:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from morphotype.cohort.cohort import Cohort
-from morphotype.io.tables.measurements import KNOWN_MEASUREMENTS
+from morphotype.dictionary.entries import MEASUREMENTS
 
 _OUR_COLUMNS = re.compile(
     r"id|status|reason|fault_place|fault_score|unusual|group|morphotype|ffit_shape|ffit_margin_mm|size_label|size_cluster|size_runner_up"
@@ -24,6 +24,7 @@ def subjects_table(
     screening, *others = (part.reindex(ids) for part in parts)
     problems = pd.Series({subject: str(reason) for subject, reason in cohort.problems.items()}, ids, object)
     screening["status"] = screening["status"].fillna("unreadable")
+    screening.loc[[subject for subject, why in cohort.problems.items() if why.code == "not_whole"], "status"] = "faulty"
     screening["reason"] = screening["reason"].astype(object).where(problems.isna(), problems)
     screening["unusual"] = screening["unusual"].eq(True)
     if (cohort.groups != "").any():
@@ -40,10 +41,10 @@ def subjects_table(
 
 def _given_names(cohort: Cohort, taken: set[str]) -> dict[str, str]:
     """What the user's columns are called, clear of our names. In a table, a measurement with our name is ours already."""
-    ours = taken | (set(KNOWN_MEASUREMENTS) if cohort.scans else set())
+    ours = taken | (set(MEASUREMENTS) & set(cohort.measurement_names))
     names = {}
     for name in cohort.given.columns:
-        if cohort.scans or name not in cohort.origins:
+        if cohort.scans or name not in ours or name not in cohort.tape_values:
             names[name] = name
             if _OUR_COLUMNS.fullmatch(name) or name.casefold() in ours:
                 while names[name] in cohort.given.columns:

@@ -5,7 +5,9 @@ from functools import cache, cached_property
 from importlib.resources import files
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from morphotype.errors import InputError
 from morphotype.geometry.body.framing import find_framed
 from morphotype.geometry.foot.fitting import fit_foot
 from morphotype.geometry.foot.framing import foot_length
@@ -13,6 +15,9 @@ from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.registration.closest import closest_faces
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.scan import Scan
+from morphotype.io.landmarks.specimen import LPS_TO_RAS
+
+_ON_THE_SCAN, _BUNCHED = 0.05, 0.12  # of its size
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,3 +75,18 @@ def bundled_template(name: str) -> Template:
     with files("morphotype").joinpath("data/templates.npz").open("rb") as file, np.load(file) as arrays:
         scan = Scan(arrays[f"{name}_vertices"], arrays[f"{name}_faces"])
         return Template(scan, "foot" if name == "foot" else "body", arrays.get(f"{name}_landmarks", np.empty(0, int)))
+
+
+def lying_on(scan: Scan, landmarks: np.ndarray) -> np.ndarray:
+    """Landmarks [k, 3] as they are or turned from RAS to LPS, in which 3D Slicer saves meshes: whichever lie on the scan."""
+    tree, choices = KDTree(scan.points), (landmarks, landmarks * LPS_TO_RAS)
+    gaps = [tree.query(each)[0] / scan.extent.max() for each in choices]
+    nearer = int(gaps[1].mean() < gaps[0].mean())
+    if gaps[nearer].max() > _ON_THE_SCAN:
+        raise InputError(
+            f"landmark {gaps[nearer].argmax() + 1} lies off the scan, by {gaps[nearer].max():.0%} of its size; "
+            "give the landmarks in the scan's own coordinates and unit"
+        )
+    if len(landmarks) > 3 and np.ptp(landmarks, axis=0).max() < _BUNCHED * scan.extent.max():
+        raise InputError("the landmarks lie bunched together, not on the scan; give them in the scan's own unit")
+    return choices[nearer]

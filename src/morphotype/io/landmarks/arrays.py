@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from morphotype.errors import InputError
-from morphotype.io.landmarks.text import Specimen
+from morphotype.io.landmarks.specimen import Specimen
 from morphotype.io.tables.names import find_column, find_id_column, row_labels
 from morphotype.io.tables.numbers import as_numbers
 
@@ -18,13 +18,41 @@ _AXIS_FIRST, _AXIS_LAST = (
     re.compile(r"([xyz])([\W_]*\d+|[\W_]+.+)", re.I),
     re.compile(r"(.*[\d\W_])([xyz])(\.\d+)?", re.I),
 )
+_NUMBERED = re.compile(r"(?i)(raw|proc)?coord\w*?\d+")
+_CLEARLY = 0.2  # by so much, in correlation, must two or three axes win
+_FEWEST_COORDINATES = 6
 _LANDMARK_COLUMNS = ("landmark", "lm", "point", "label")
 
 
-def names_coordinates(columns: Iterable[str]) -> bool:
-    """Whether headers are those of landmarks: `x` and `y`, or three or more pairs such as `x1` and `y1`."""
-    listed = list(columns)
-    return all(find_column(listed, axis) for axis in "xy") or len(_coordinate_columns(listed)) >= 3
+def holds_coordinates(table: pd.DataFrame) -> bool:
+    """Whether it has the columns `x` and `y`, three or more pairs such as `x1` and `y1`, or coordinates in turn."""
+    listed = list(table.columns)
+    return (
+        all(find_column(listed, axis) for axis in "xy")
+        or len(_coordinate_columns(listed)) >= 3
+        or bool(_in_turn(table))
+    )
+
+
+def _in_turn(table: pd.DataFrame) -> list[str]:
+    """Columns that give each landmark's coordinates in turn without naming the axes, as MorphoJ's do."""
+    is_unnamed = not table.attrs.get("has_header", True)
+    names = [name for name in table.select_dtypes("number").columns if is_unnamed or _NUMBERED.fullmatch(name)]
+    return names if len(names) >= _FEWEST_COORDINATES else []
+
+
+def _axes_among(values: np.ndarray) -> int:
+    """2 or 3, for rows of coordinates in turn. Specimens lie in different places, so columns of one axis vary together."""
+    fitting = [axes for axes in (2, 3) if not values.shape[1] % axes]
+    whole = values[np.isfinite(values).all(axis=1)]
+    if len(fitting) == 2 and len(whole) > 3 and whole.std(axis=0).all():
+        likeness = {axes: np.diag(np.corrcoef(whole.T), axes).mean() for axes in fitting}
+        fitting = [axes for axes in fitting if likeness[axes] > max(likeness.values()) - _CLEARLY]
+    if len(fitting) != 1:
+        raise InputError(
+            f"{values.shape[1]} unnamed coordinates a row could be 2D or 3D, or neither; name them x1, y1, z1, x2 and so on"
+        )
+    return fitting[0]
 
 
 def _coordinate_columns(columns: list[str]) -> list[list[str]]:
@@ -46,6 +74,8 @@ def from_table(table: pd.DataFrame) -> list[Specimen]:
     """Wide, with a row per specimen; or long, with a row per landmark."""
     axes = [found for axis in "xyz" if (found := find_column(table.columns, axis))]
     landmarks = [axes] if len(axes) >= 2 else _coordinate_columns(list(table.columns))
+    if not landmarks and (names := _in_turn(table)):
+        landmarks = np.reshape(names, (-1, _axes_among(table[names].to_numpy(float)))).tolist()
     if not landmarks:
         raise InputError("the headers do not name the coordinates; call them x1, y1, z1, x2 and so on")
     if len(fewest := min(landmarks, key=len)) < max(map(len, landmarks)):
@@ -92,28 +122,32 @@ def _specimens(points: np.ndarray, ids: Iterable[Any], columns: Mapping[str, Any
     ]
 
 
-def _only_stack(arrays: Mapping[str, Any], axis: int) -> str:
-    """The name of the one array that has 2 or 3 coordinates along `axis`."""
-    stacks = [name for name, array in arrays.items() if np.ndim(array) == 3 and np.shape(array)[axis] in (2, 3)]
-    if len(stacks) != 1:
-        found = f"several ({', '.join(stacks)})" if stacks else "none"
-        raise InputError(
-            f"there must be one array of landmarks, and the file has {found}; save the one to be used alone"
-        )
-    return stacks[0]
+def _chosen(names: list[str], choice: str) -> str:
+    """The one of a file's arrays of landmarks that is meant."""
+    if choice in names or (len(names) == 1 and not choice):
+        return choice or names[0]
+    if not names:
+        raise InputError("the file holds no array of landmarks; save one as [landmark, coordinate, specimen] from R")
+    problem = f"has no landmarks named {choice!r}" if choice else "holds several arrays of landmarks"
+    raise InputError(f"the file {problem}; choose one as FILE:NAME, from {', '.join(names)}")
 
 
-def read_numpy(path: Path) -> list[Specimen]:
+def _stacks(arrays: Mapping[str, Any], axis: int) -> list[str]:
+    """The names of the arrays that have 2 or 3 coordinates along `axis`."""
+    return [name for name, array in arrays.items() if getattr(array, "ndim", 0) == 3 and array.shape[axis] in (2, 3)]
+
+
+def read_numpy(path: Path, choice: str) -> list[Specimen]:
     """[specimen, landmark, coordinate], with `ids` and per-specimen columns beside it in an archive."""
     with path.open("rb") as file:
         loaded = np.load(file)
         arrays = {"landmarks": np.array(loaded, ndmin=3)} if isinstance(loaded, np.ndarray) else dict(loaded)
-    points = arrays.pop(_only_stack(arrays, 2))
+    points = arrays.pop(_chosen(_stacks(arrays, 2), choice))
     return _specimens(points, arrays.pop("ids", np.full(len(points), "")).astype(str), arrays)
 
 
-def read_r(path: Path) -> list[Specimen]:
-    """An array [landmark, coordinate, specimen], alone or in a list; or a data frame."""
+def read_r(path: Path, choice: str) -> list[Specimen]:
+    """An array [landmark, coordinate, specimen], alone or in a list; or a data frame or matrix with a row per specimen."""
     import rdata
     from rdata.conversion import DEFAULT_CLASS_MAP
 
@@ -122,18 +156,36 @@ def read_r(path: Path) -> list[Specimen]:
         warnings.simplefilter("ignore")  # about R classes and encodings that do not bear on numbers
         _mend_repeated_names(parsed.object)
         content = rdata.conversion.convert(parsed, DEFAULT_CLASS_MAP)
-    objects = dict(content) if isinstance(content, dict) else {"landmarks": content}
-    for value in list(objects.values()):
-        objects |= value if isinstance(value, dict) else {}
-    frames = [value for value in objects.values() if isinstance(value, pd.DataFrame)]
-    if len(frames) == 1 and not any(np.ndim(value) == 3 for value in objects.values()):
-        table = frames[0].rename(columns=str)
-        return from_table(table.astype(dict.fromkeys(table.select_dtypes("number").columns, float)))
-    stack = objects.pop(_only_stack(objects, 1))
-    names = stack.coords.get(stack.dims[2]) if hasattr(stack, "coords") else None
+    objects: dict[str, Any] = {}
+    for name, value in content.items() if isinstance(content, dict) else [("landmarks", content)]:
+        members = value if isinstance(value, dict) else {name: value}
+        objects |= {f"{name}${own}" if own in objects else str(own): each for own, each in members.items()}
+        choice = next(iter(_stacks(members, 1)), choice) if choice == name and isinstance(value, dict) else choice
+    stacks, flat = _stacks(objects, 1), [name for name, value in objects.items() if getattr(value, "ndim", 0) == 2]
+    found = objects.pop(_chosen(stacks + flat if choice or not stacks else stacks, choice))
+    if found.ndim == 2:
+        return from_table(_as_table(found))
+    names = found.coords.get(found.dims[2]) if hasattr(found, "coords") else None
+    columns = {name: value for name, value in objects.items() if hasattr(value, "shape")}
     return _specimens(
-        np.moveaxis(np.asarray(stack), 2, 0), [""] * stack.shape[2] if names is None else names.values, objects
+        np.moveaxis(np.asarray(found), 2, 0), [""] * found.shape[2] if names is None else names.values, columns
     )
+
+
+def _as_table(rows: Any) -> pd.DataFrame:
+    """R's row names are ids."""
+    table = rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
+    has_header = not all(re.fullmatch(r"[VX]?\d+", str(name)) for name in table.columns)
+    table = table.rename(columns=str)
+    table = table.astype(dict.fromkeys(table.select_dtypes("number").columns, float))
+    if (
+        not find_id_column(table.columns)
+        and not pd.api.types.is_integer_dtype(table.index)
+        and not find_column(table.columns, "x")
+    ):
+        table = table.assign(id=table.index.astype(str))
+    table.attrs["has_header"] = has_header
+    return table.reset_index(drop=True)
 
 
 def _mend_repeated_names(pair: Any) -> None:

@@ -12,11 +12,12 @@ import pandas as pd
 
 from morphotype.errors import InputError
 from morphotype.io.landmarks import arrays, text
-from morphotype.io.landmarks.text import Specimen
+from morphotype.io.landmarks.specimen import LPS_TO_RAS, Specimen, with_codes_missing
 from morphotype.io.sources import files_under
-from morphotype.io.tables.reading import TABLE_SUFFIXES, read_table
+from morphotype.io.tables.reading import TABLE_SUFFIXES, is_table, read_table
 from morphotype.io.tables.writing import write_csv
 from morphotype.io.text import read_text
+from morphotype.reasons import Listed, Reason, because
 
 _PARSERS = {
     ".tps": text.parse_tps,
@@ -40,12 +41,16 @@ class Landmarks:
     ids : [n]
     columns : what else the files say, indexed by the ids of all specimens in the files' order.
     errors : by id, why a specimen is not among `coordinates`.
+    outlines : by id, all the points [k, 2] of each specimen, if the files hold outlines and no landmarks.
+    notes : what the files hold besides.
     """
 
     coordinates: np.ndarray
     ids: list[str]
     columns: pd.DataFrame
     errors: dict[str, InputError]
+    outlines: dict[str, np.ndarray]
+    notes: list[Reason]
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -56,6 +61,7 @@ class Landmarks:
 def read_landmarks(path: str | os.PathLike[str] | Sequence[Path], ignore_scale: bool = False) -> Landmarks:
     """Read TPS, NTS, Morphologika, FCSV, markups JSON, wide or long tables, RData, NPY or NPZ; or a folder of them.
 
+    `FILE:NAME` chooses one of several arrays in an R or NumPy file. Labelled points are matched by label.
     Specimens with missing landmarks, or with another number of them than most have, are named in `left_out`.
     A TPS file in which only some have a scale is refused, unless `ignore_scale` leaves all of them unscaled.
     """
@@ -63,10 +69,12 @@ def read_landmarks(path: str | os.PathLike[str] | Sequence[Path], ignore_scale: 
     files = [file for each in paths for file in (landmark_files(each) if each.is_dir() else [each])]
     specimens: dict[str, Specimen] = {}
     problems: dict[str, InputError | None] = {}
-    for file in files:
+    notes: list[Reason] = []
+    for named in files:
+        file, choice = file_and_choice(named)
         stem = Path(file.name.removesuffix(".json")).stem if file.name.endswith(".mrk.json") else file.stem
         try:
-            found, problem = _read_file(file), None
+            found, problem = _read_file(file, choice, notes), None
         except InputError as error:
             if len(files) == 1:
                 raise
@@ -82,12 +90,34 @@ def read_landmarks(path: str | os.PathLike[str] | Sequence[Path], ignore_scale: 
             problems[subject] = problem
     if not specimens:
         raise InputError(f"{paths[0]}: holds no landmarks; check that it is the right file or folder")
+    _order_by_label(list(specimens.values()))
     for specimen in specimens.values():
+        specimen.coordinates = (
+            with_codes_missing(specimen.coordinates)
+            if specimen.coordinates.size and not specimen.is_outline
+            else specimen.coordinates
+        )
         if ignore_scale:
             specimen.scale = None
         elif specimen.scale:
             specimen.coordinates = specimen.coordinates * specimen.scale
-    return _assemble(specimens, problems, paths[0])
+    if curved := [subject for subject, each in specimens.items() if each.unused_curves]:
+        notes.append(because("unused_curves", who=Listed.of(curved)))
+    return _assemble(specimens, problems, paths[0], notes)
+
+
+def file_and_choice(path: Path) -> tuple[Path, str]:
+    """`two.rda:skulls` is the array `skulls` in that file."""
+    name, _, choice = path.name.rpartition(":")
+    return (path.with_name(name), choice) if Path(name).suffix.lower() in _READERS and not path.exists() else (path, "")
+
+
+def _order_by_label(specimens: list[Specimen]) -> None:
+    """In the commonest order of the labels."""
+    usual = Counter(each.labels for each in specimens).most_common(1)[0][0]
+    for each in specimens:
+        if each.labels != usual and len(set(usual)) == len(usual) and sorted(each.labels) == sorted(usual):
+            each.coordinates = each.coordinates[[each.labels.index(label) for label in usual]]
 
 
 def landmark_files(folder: Path) -> list[Path]:
@@ -101,29 +131,43 @@ def holds_landmarks(path: Path) -> bool:
         return b"[individuals]" in file.read(10_000).lower()
 
 
-def _read_file(path: Path) -> list[Specimen]:
+def _read_file(path: Path, choice: str, notes: list[Reason]) -> list[Specimen]:
     suffix = path.suffix.lower()
-    table = read_table(path) if suffix in TABLE_SUFFIXES else None
+    if not path.is_file():
+        raise InputError("there is no such file; check the path", source=path)
+    table = read_table(path) if is_table(path) and not holds_landmarks(path) else None
     try:
         if table is not None:
-            return arrays.from_table(table)
+            specimens = arrays.from_table(table)
+            notes += table.attrs["notes"]
+            if not table.attrs["has_header"]:
+                notes.append(
+                    because("no_header", file=path.name, axes=", ".join("xyz"[: specimens[0].coordinates.shape[1]]))
+                )
+            return specimens
         if suffix not in _PARSERS | _READERS:
             raise InputError(
                 f"this is no landmark file; use one of {', '.join([*_PARSERS, *_READERS, *TABLE_SUFFIXES])}"
             )
-        if not (specimens := _READERS[suffix](path) if suffix in _READERS else _PARSERS[suffix](read_text(path))):
+        if not (
+            specimens := _READERS[suffix](path, choice) if suffix in _READERS else _PARSERS[suffix](read_text(path))
+        ):
             raise InputError("the file holds no landmarks; export it again")
         return specimens
     except InputError as error:
         raise InputError(error.problem, error.detail, path) from error
     except Exception as error:  # the parsers raise all kinds on a damaged file
-        problem = "the file is cut off or is not in the format of its suffix; export it again"
+        problem = "the file is damaged, or is not in the format of its suffix; export it again"
         raise InputError(problem, error, path) from error
 
 
-def _assemble(specimens: dict[str, Specimen], problems: dict[str, InputError | None], path: Path) -> Landmarks:
+def _assemble(
+    specimens: dict[str, Specimen], problems: dict[str, InputError | None], path: Path, notes: list[Reason]
+) -> Landmarks:
     scaled = [subject for subject, each in specimens.items() if each.scale]
-    unscaled = [subject for subject, each in specimens.items() if each.scale == 0]
+    unscaled = [
+        subject for subject, each in specimens.items() if each.scale == 0 and np.isfinite(each.coordinates).any()
+    ]
     if scaled and unscaled:
         few, what = (unscaled, "no SCALE") if len(unscaled) <= len(scaled) else (scaled, "a SCALE")
         raise InputError(
@@ -138,9 +182,10 @@ def _assemble(specimens: dict[str, Specimen], problems: dict[str, InputError | N
     left_out = {subject: problems[subject] or InputError(fault) for subject, fault in faults.items() if fault}
     ids = [subject for subject in specimens if subject not in left_out]
     coordinates = np.array([specimens[subject].coordinates for subject in ids]).reshape(len(ids), *usual)
-    return Landmarks(
-        coordinates, ids, pd.DataFrame([each.columns for each in specimens.values()], index=list(specimens)), left_out
-    )
+    columns = pd.DataFrame([each.columns for each in specimens.values()], index=list(specimens))
+    are_outlines = all(each.is_outline for each in specimens.values())
+    outlines = {subject: each.coordinates for subject, each in specimens.items() if are_outlines}
+    return Landmarks(coordinates, ids, columns, left_out, outlines, notes)
 
 
 def _fault(points: np.ndarray, usual: tuple[int, ...]) -> str:
@@ -169,7 +214,7 @@ def write_landmarks(path: str | os.PathLike[str], coordinates: np.ndarray, ids: 
             {"type": "Fiducial", "name": subject, "coordinateSystem": "LPS"}
             | {"controlPoints": [{"label": str(i), "position": point} for i, point in enumerate(points, 1)]}
             for subject, points in zip(
-                ids, (np.pad(coordinates, ((0, 0), (0, 0), (0, 3 - m))) * text.LPS_TO_RAS).tolist(), strict=True
+                ids, (np.pad(coordinates, ((0, 0), (0, 0), (0, 3 - m))) * LPS_TO_RAS).tolist(), strict=True
             )
         ]
         path.write_text(json.dumps({"@schema": _MARKUPS_SCHEMA, "markups": markups}), "utf-8")

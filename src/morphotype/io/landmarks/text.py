@@ -2,58 +2,60 @@
 
 import csv
 import json
+import math
 import re
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from morphotype.errors import InputError
+from morphotype.io.landmarks.specimen import LPS_TO_RAS, Specimen
 
-LPS_TO_RAS = np.array([-1.0, -1.0, 1.0])
 _MISSING_WORDS = {"na", "nan", "?", ".", ""}
-_MISSING_CODES = (-999, 9999, -9999)
-
-
-@dataclass
-class Specimen:
-    """`id` is "" where the file gives none. `scale` is yet to be applied: 0 if absent, None if the format has none."""
-
-    id: str
-    coordinates: np.ndarray
-    columns: dict[str, Any] = field(default_factory=dict)
-    scale: float | None = None
+_SLICERS_UNITS = {"mm": 1.0, "um": 0.001}
+_UNPLACED = ("0", "3")  # an FCSV point's status: never placed, or skipped
 
 
 def _numbers(words: list[str]) -> np.ndarray:
     return np.array([np.nan if word.casefold() in _MISSING_WORDS else float(word.replace(",", ".")) for word in words])
 
 
-def _with_codes_missing(points: np.ndarray) -> np.ndarray:
-    """Digitisers write a landmark that was skipped as -1 -1, or as 9999. Among other negative values, -1 -1 is real."""
-    minus_ones = (points == -1).all(axis=1)
-    others = points[~minus_ones]
-    is_real = len(others) > 0 and bool((np.fmin.reduce(others) <= -1).all())
-    missing = (minus_ones & (not is_real)) | np.isin(points, _MISSING_CODES).all(axis=1)
-    return np.where(missing[:, None], np.nan, points)
-
-
 def parse_tps(text: str) -> list[Specimen]:
-    """Curves and outlines are left out, as geomorph does by default."""
-    specimens = []
+    """Curves and outlines are left out, as geomorph does by default, unless a specimen has nothing else."""
+    specimens, images = [], []
     for block in re.split(r"(?im)^[ \t]*LM3?[ \t]*=[ \t]*", text)[1:]:
         first, *lines = (line.strip() for line in block.splitlines() if line.strip())
         count, *name = first.split(None, 1)
-        rows = [line.split() for line in lines[: next((i for i, line in enumerate(lines) if "=" in line), None)]]
         keys = {key.strip().upper(): value.strip() for key, _, value in (line.partition("=") for line in lines)}
-        subject = keys.get("ID") or "".join(name) or re.sub(r".*[\\/]|\.\w+$", "", keys.get("IMAGE", ""))
-        width = max(map(len, rows), default=2)
-        points = np.full((max(len(rows), min(int(count), len(rows) + 1)), width), np.nan)  # a short list has a gap
-        for point, row in zip(points, rows, strict=False):
-            point[: len(row)] = _numbers(row)
+        curves = [
+            _tps_points(lines[i + 1 :], int(line.partition("=")[2]))
+            for i, line in enumerate(lines)
+            if line.upper().startswith("POINTS")
+        ]
+        is_outline = not int(count) and bool(curves)
+        points = curves.pop(int(np.argmax(list(map(len, curves))))) if is_outline else _tps_points(lines, int(count))
         scale = float(keys["SCALE"].replace(",", ".")) if keys.get("SCALE") else 0.0
-        specimens.append(Specimen(subject, _with_codes_missing(points), scale=scale))
+        images.append(re.sub(r".*[\\/]|\.\w+$", "", keys.get("IMAGE", "")))
+        subject = keys.get("ID") or "".join(name) or images[-1]
+        specimens.append(Specimen(subject, points, scale=scale, is_outline=is_outline, unused_curves=len(curves)))
+    # tpsDig counts its specimens from 0, and people know them by their images.
+    if (
+        all(images)
+        and len(set(images)) == len(images)
+        and [each.id for each in specimens] == list(map(str, range(len(images))))
+    ):
+        for specimen, image in zip(specimens, images, strict=True):
+            specimen.id, specimen.columns = image, {"tps_id": specimen.id}
     return specimens
+
+
+def _tps_points(lines: list[str], count: int) -> np.ndarray:
+    rows = [line.split() for line in lines[: next((i for i, line in enumerate(lines) if "=" in line), None)]]
+    points = np.full(
+        (max(len(rows), min(count, len(rows) + 1)), max(map(len, rows), default=2)), np.nan
+    )  # a short list has a gap
+    for point, row in zip(points, rows, strict=False):
+        point[: len(row)] = _numbers(row)
+    return points
 
 
 def parse_nts(text: str) -> list[Specimen]:
@@ -64,6 +66,10 @@ def parse_nts(text: str) -> list[Specimen]:
     row_labels, words = rows[-1].upper(), " ".join(lines).split()
     names = [words.pop(0) for _ in range(min(n_rows, len(words)))] if row_labels == "L" else []
     words = words[n_columns:] if columns[-1] in "Ll" else words
+    if len(words) != n_rows * (n_columns + (row_labels in "BE")):
+        raise InputError(
+            f"the header declares {n_rows:,} rows of {n_columns:,} values, and there are {len(words):,} in all; correct it"
+        )
     cells = np.array(words, object).reshape(n_rows, n_columns + (row_labels in "BE"))
     if row_labels in "BE":
         at = 0 if row_labels == "B" else -1
@@ -77,9 +83,7 @@ def parse_nts(text: str) -> list[Specimen]:
     if dimensions is None:
         raise InputError("the header does not say whether the landmarks are 2D or 3D; add dim=2 or dim=3 to it")
     points = values.reshape(n_rows, -1, int(dimensions[1]))
-    return [
-        Specimen(name, _with_codes_missing(each)) for name, each in zip(names or [""] * n_rows, points, strict=True)
-    ]
+    return [Specimen(name, each) for name, each in zip(names or [""] * n_rows, points, strict=True)]
 
 
 def parse_morphologika(text: str) -> list[Specimen]:
@@ -90,31 +94,55 @@ def parse_morphologika(text: str) -> list[Specimen]:
         ]
         for name, body in zip(parts[::2], parts[1::2], strict=True)
     }
+    if lacking := [name for name in ("individuals", "landmarks", "dimensions", "rawpoints") if not sections.get(name)]:
+        raise InputError(f"the section [{lacking[0]}] is missing or empty; export the file again")
     shape = [int(sections[name][0]) for name in ("individuals", "landmarks", "dimensions")]
-    points = _numbers(" ".join(sections["rawpoints"]).split()).reshape(shape)
+    points = _numbers(" ".join(sections["rawpoints"]).split())
+    if len(points) != math.prod(shape):
+        raise InputError(
+            f"the header declares {math.prod(shape):,} coordinates, and there are {len(points):,}; correct it"
+        )
+    points = points.reshape(shape)
     specimens = [
-        Specimen(name, _with_codes_missing(each))
-        for name, each in zip(sections.get("names") or [""] * shape[0], points, strict=True)
+        Specimen(name, each) for name, each in zip(sections.get("names") or [""] * shape[0], points, strict=True)
     ]
     labels, values = " ".join(sections.get("labels", [])).split(), sections.get("labelvalues", [])
     for specimen, line in zip(specimens, values, strict=False):
         specimen.columns = dict(zip(labels, line.split(None, len(labels) - 1), strict=False))
+    groups = re.findall(r"(\S.*?)\s+(\d+)(?!\S)", " ".join(sections.get("groups", [])))
+    for specimen, group in zip(specimens, (name for name, count in groups for _ in range(int(count))), strict=False):
+        specimen.columns["groups"] = group
     return specimens
 
 
 def parse_fcsv(text: str) -> list[Specimen]:
     rows = list(csv.reader(line for line in text.splitlines() if line.strip() and not line.startswith("#")))
     points = _numbers([cell for row in rows for cell in row[1:4]]).reshape(len(rows), 3)
-    return [Specimen("", points * LPS_TO_RAS if re.search(r"(?i)CoordinateSystem\s*=\s*(LPS|1)", text) else points)]
+    points[[len(row) > 14 and row[14] in _UNPLACED for row in rows]] = np.nan
+    is_lps = re.search(r"(?i)CoordinateSystem\s*=\s*(LPS|1)", text)
+    return [
+        Specimen("", points * LPS_TO_RAS if is_lps else points, labels=tuple(row[11] for row in rows if len(row) > 11))
+    ]
 
 
 def parse_markups(text: str) -> list[Specimen]:
-    markup = json.loads(text)["markups"][0]
-    points = np.array(
-        [
-            point["position"] if point.get("positionStatus", "defined") == "defined" else [np.nan] * 3
-            for point in markup["controlPoints"]
-        ],
-        dtype=float,
-    )
-    return [Specimen("", points if markup.get("coordinateSystem") == "RAS" else points * LPS_TO_RAS)]
+    """Each list of points is a specimen. Lines, curves and planes are left out, unless there is nothing else."""
+    markups = json.loads(text).get("markups")
+    if not markups:
+        raise InputError("the file holds no markups of 3D Slicer; save the points as .mrk.json")
+    lists = [each for each in markups if each.get("type", "Fiducial") == "Fiducial"] or markups[:1]
+    specimens = []
+    for markup in lists:
+        controls, unit = markup["controlPoints"], np.ravel(markup.get("coordinateUnits", "mm"))[0]
+        if unit not in _SLICERS_UNITS:
+            raise InputError(f"the unit {unit} is unknown; save the points in mm")
+        is_placed = [each.get("positionStatus", "defined") == "defined" for each in controls]
+        points = np.array(
+            [each["position"] if placed else [np.nan] * 3 for each, placed in zip(controls, is_placed, strict=True)],
+            float,
+        )
+        points = points * _SLICERS_UNITS[unit] * (1 if markup.get("coordinateSystem") == "RAS" else LPS_TO_RAS)
+        labels = tuple(each.get("label", "") for each in controls)
+        name = markup.get("name", "") if len(lists) > 1 else ""
+        specimens.append(Specimen(name, points, labels=labels, unused_curves=len(markups) - len(lists)))
+    return specimens

@@ -8,15 +8,30 @@ from pathlib import Path
 import numpy as np
 
 from morphotype.errors import InputError
-from morphotype.io.meshes import obj, vtk
+from morphotype.io.meshes import gltf, obj, ply, vtk
+from morphotype.io.meshes.polygons import CUT_OFF, Arrays, from_polygons, triangulated, weld
 from morphotype.io.outlines import OUTLINE_SUFFIXES, read_outline
 from morphotype.io.text import read_number_rows
 
-Arrays = tuple[np.ndarray, np.ndarray | None]
-"""Vertices [n, 3], and triangles [m, 3] or None for a point cloud."""
-
 MOST_BYTES = 2_000_000_000
-_DECLARED_COUNT = re.compile(rb"(?m)^(?:element \w+|POINTS|WIDTH|HEIGHT|POLYGONS|CELLS|OFF)\s+(\d{1,30})")
+
+_EXPORT = "export it as PLY, OBJ, STL or GLB"
+_OTHER_3D = "3dm 3ds 3mf abc blend c4d dae drc e57 fbx iges igs las laz max ptx"
+_OTHER_3D += " sldprt step stp usd usda usdc usdz vrml vtu wrl x3d"
+UNREAD = {f".{suffix}": f"{suffix.upper()} files are not read; {_EXPORT}" for suffix in _OTHER_3D.split()}
+"""By suffix, what to do about a file that may well hold a scan."""
+UNREAD |= dict.fromkeys(
+    (".zip", ".7z", ".rar", ".tar", ".tgz"), "this is an archive; unpack it, or export the scan as PLY or OBJ"
+)
+_SIGNATURES = {
+    ".ply": rb"ply",
+    ".glb": rb"glTF",
+    ".gltf": rb"\{",
+    ".vtk": rb"# vtk",
+    ".vtp": rb"<",
+    ".off": rb"(#.*\s+)*\w*OFF",
+}
+_SIGNATURES |= {".pcd": rb"#|VERSION|FIELDS"}
 
 
 def read_mesh(path: Path) -> Arrays:
@@ -25,154 +40,93 @@ def read_mesh(path: Path) -> Arrays:
     if suffix in OUTLINE_SUFFIXES:
         return read_outline(path), None
     if suffix not in _READERS:
-        raise InputError(f"this is no mesh or point-cloud file; use one of {', '.join(MESH_SUFFIXES)}")
+        packed = "the scan is gzipped; unpack it" if suffix == ".gz" else ""
+        raise InputError(
+            UNREAD.get(suffix)
+            or packed
+            or f"this is no mesh or point-cloud file; use one of {', '.join(MESH_SUFFIXES)}"
+        )
     size = path.stat().st_size
     if size == 0:
         raise InputError("the file is empty; copy or export it again")
     if size > MOST_BYTES:
         raise InputError(f"the file is larger than the limit of {MOST_BYTES / 1e9:.0f} GB; decimate the scan")
     with path.open("rb") as file:
-        declared = max(map(int, _DECLARED_COUNT.findall(file.read(4000))), default=0)
-    if suffix in (".ply", ".pcd", ".vtk", ".off") and declared > 50 * size:  # no compression here gets near that
+        start = file.read(4000).removeprefix(b"\xef\xbb\xbf").lstrip()
+    if start.startswith(b"version https://git-lfs"):
+        raise InputError("the file is only a Git LFS pointer; fetch the scan with `git lfs pull`")
+    if not re.match(_SIGNATURES.get(suffix, b""), start, re.IGNORECASE):
         raise InputError(
-            f"the header declares {declared:,} elements, so the file is cut off or damaged; export it again"
+            f"the file is not in {suffix[1:].upper()} format, despite its suffix; rename it, or export it again"
         )
     try:
         return _READERS[suffix](path)
     except (InputError, OSError):
         raise
-    except Exception as error:  # the parsers raise all kinds on a damaged file
-        problem = f"the file is cut off or is not in {suffix[1:].upper()} format; export the scan again"
+    except Exception as error:  # the parsers raise all kinds
+        problem = f"the file is damaged, or is a kind of {suffix[1:].upper()} that cannot be read; {_EXPORT} from a mesh viewer"
         raise InputError(problem, str(error) or type(error).__name__) from error
-
-
-def write_ply(path: Path, vertices: np.ndarray, faces: np.ndarray | None) -> None:
-    import trimesh
-
-    shape = trimesh.PointCloud(vertices) if faces is None else trimesh.Trimesh(vertices, faces, process=False)
-    shape.export(str(path), file_type="ply")
-
-
-def _triangulated(vertices: np.ndarray, corners: np.ndarray, sizes: np.ndarray) -> Arrays:
-    """Split each polygon into a fan of triangles."""
-    if not len(sizes):
-        return vertices, None
-    if (sizes == 3).all():
-        return vertices, corners.reshape(-1, 3)
-    counts = np.maximum(sizes - 2, 0)
-    hubs = np.repeat(np.cumsum(sizes) - sizes, counts)
-    steps = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    return vertices, corners[np.column_stack([hubs, hubs + steps + 1, hubs + steps + 2])]
-
-
-def _from_polygons(vertices: np.ndarray, polygons: np.ndarray | list | None) -> Arrays:
-    if polygons is None or not len(polygons):
-        return vertices, None
-    if isinstance(polygons, np.ndarray) and polygons.ndim == 2:
-        return _triangulated(vertices, polygons.ravel(), np.full(len(polygons), polygons.shape[1]))
-    return _triangulated(vertices, np.concatenate(polygons), np.array([len(polygon) for polygon in polygons]))
-
-
-def _read_obj(path: Path) -> Arrays:
-    return _triangulated(*obj.parse_obj(path.read_bytes()))
-
-
-def _read_ply(path: Path) -> Arrays:
-    from trimesh.exchange.ply import load_ply
-
-    with path.open("rb") as file:
-        loaded = load_ply(file, fix_texture=False, skip_materials=True)
-    # trimesh returns what there is of a text file, whatever its header declares.
-    for name, element in loaded["metadata"]["_ply_raw"].items():
-        data = element.get("data", ())
-        rows = min(map(len, data.values()), default=0) if isinstance(data, dict) else len(data)
-        if name in ("vertex", "face") and rows < element["length"] and element["length"] > 1:
-            raise ValueError(f"{rows:,} of {element['length']:,} {name} rows")
-    return _from_polygons(loaded.get("vertices", np.empty((0, 3))), loaded.get("faces"))
 
 
 def _read_off(path: Path) -> Arrays:
     from trimesh.exchange.off import load_off
 
-    with path.open("rb") as file:
-        loaded = load_off(file)
-    lines = [line for line in path.read_bytes().splitlines() if line.partition(b"#")[0].strip()]
-    declared = int(b" ".join(line.partition(b"#")[0] for line in lines[:2]).partition(b"OFF")[2].split()[1])
-    if len(loaded["faces"]) < declared:
-        raise ValueError(f"{len(loaded['faces']):,} of {declared:,} faces")
-    return _from_polygons(loaded["vertices"], loaded["faces"])
+    lines = [content for line in path.read_bytes().splitlines() if (content := line.partition(b"#")[0].strip())]
+    if len(lines) <= sum(map(int, b" ".join(lines[:2]).partition(b"OFF")[2].split()[:2])):
+        raise InputError(CUT_OFF)
+    loaded = load_off(io.BytesIO(b"\n".join(lines)))
+    return from_polygons(loaded["vertices"], loaded["faces"])
 
 
 def _read_stl(path: Path) -> Arrays:
     """STL lists corners, not vertices: equal corners become one vertex, in order of first use."""
     from trimesh.exchange.stl import load_stl
 
-    with path.open("rb") as file:
-        loaded = load_stl(file)
+    data = path.read_bytes()
+    binary_size = 84 + 50 * int.from_bytes(data[80:84], "little")
+    is_text = binary_size > len(data) and b"\0" not in data[:200]
+    if is_text and b"solid" not in data[:200].lower():
+        raise InputError("the file is not in STL format, despite its suffix; rename it, or export it again")
+    if binary_size > len(data) and not (is_text and b"endsolid" in data[-1000:].lower()):
+        raise InputError(CUT_OFF)
+    loaded = load_stl(io.BytesIO(data.translate(None, bytes(range(128, 256))) if is_text else data[:binary_size]))
     solids = loaded["geometry"].values() if "geometry" in loaded else [loaded]
-    if not solids:
-        raise ValueError("no whole solid")
-    vertices, labels = weld(np.concatenate([solid["vertices"] for solid in solids]))
+    vertices, labels = weld(np.concatenate([np.empty((0, 3)), *(solid["vertices"] for solid in solids)]))
     return vertices, labels.reshape(-1, 3)
-
-
-def weld(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct points among `corners` [n, 3], in order of first use, and each corner's row [n] in them."""
-    import pandas as pd
-
-    table = pd.DataFrame(corners + 0.0)  # adding zero makes -0.0 equal to 0.0
-    labels = table.groupby([0, 1, 2], sort=False, dropna=False).ngroup().to_numpy()
-    vertices = np.empty((labels.max(initial=-1) + 1, 3))
-    vertices[labels] = corners
-    return vertices, labels
-
-
-def _read_glb(path: Path) -> Arrays:
-    import trimesh
-
-    scene = trimesh.load_scene(io.BytesIO(path.read_bytes()), file_type="glb", process=False, skip_materials=True)
-    parts = scene.dump()
-    meshes = [part for part in parts if isinstance(part, trimesh.Trimesh)]
-    if not meshes:
-        return np.concatenate([part.vertices for part in parts]), None  # type: ignore[attr-defined]
-    return trimesh.util.append_faces([mesh.vertices for mesh in meshes], [mesh.faces for mesh in meshes])
 
 
 def _read_xyz(path: Path) -> Arrays:
     """Further columns, such as colours, are ignored."""
-    return read_number_rows(path)[:, [0, 1, 2]], None
+    rows = read_number_rows(path)
+    if rows.shape[1] < 3:
+        raise InputError(f"a point needs three numbers, and the rows have {rows.shape[1]}; name an outline .xy")
+    return rows[:, :3], None
 
 
 def _read_pcd(path: Path) -> Arrays:
     from pypcd4 import PointCloud
 
+    with path.open("rb") as file:
+        declared = max(map(int, re.findall(rb"(?m)^(?:POINTS|WIDTH|HEIGHT) +(\d{1,30})", file.read(4000))), default=0)
+    if declared > 50 * path.stat().st_size:  # no compression here gets near that
+        raise InputError(CUT_OFF)
     cloud = PointCloud.from_path(path)
     points = cloud.numpy(("x", "y", "z"))
     if len(points) < cloud.metadata.points:
-        raise ValueError(f"{len(points):,} of {cloud.metadata.points:,} points")
-    # In this format a row of NaN is a pixel that saw nothing.
-    return points[~np.isnan(points).all(axis=1)], None
-
-
-def _read_vtk(path: Path) -> Arrays:
-    import meshio
-
-    data = path.read_bytes()
-    if vtk.is_polydata(data):
-        return _triangulated(*vtk.parse_polydata(data))
-    mesh = meshio.vtk.read(str(path))
-    blocks = [block.data for block in mesh.cells if block.type in ("triangle", "quad", "polygon")]
-    return _from_polygons(mesh.points, blocks[0] if len(blocks) == 1 else [row for block in blocks for row in block])
+        raise InputError(CUT_OFF)
+    return points, None
 
 
 _READERS: dict[str, Callable[[Path], Arrays]] = {
-    ".obj": _read_obj,
-    ".ply": _read_ply,
+    ".obj": lambda path: triangulated(*obj.parse_obj(path.read_bytes())),
+    ".ply": lambda path: ply.parse_ply(path.read_bytes()),
     ".stl": _read_stl,
     ".off": _read_off,
-    ".glb": _read_glb,
+    ".glb": gltf.read_gltf,
+    ".gltf": gltf.read_gltf,
     ".xyz": _read_xyz,
     ".pcd": _read_pcd,
-    ".vtk": _read_vtk,
+    ".vtk": lambda path: vtk.parse_legacy(path.read_bytes()),
+    ".vtp": lambda path: vtk.parse_vtp(path.read_bytes()),
 }
 MESH_SUFFIXES = tuple(_READERS)

@@ -7,9 +7,9 @@ import numpy as np
 
 from morphotype.compiled import kernel
 from morphotype.errors import InputError
+from morphotype.io.meshes.polygons import CUT_OFF, weld
 
 _SPACE, _NEWLINE, _RETURN, _HASH, _BACKSLASH, _MINUS, _ZERO, _NINE, _V, _F = b" \n\r#\\-09vf"
-_CUT_OFF = "the file is cut off; copy or export it again"
 
 
 def parse_obj(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -18,25 +18,27 @@ def parse_obj(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     coordinates, corners, sizes, bad_line = _split_lines(text)
     if bad_line:
         is_last = bad_line >= data.rstrip().count(b"\n") + 1
-        raise InputError(_CUT_OFF if is_last else f"line {bad_line} is no valid vertex or face; export the scan again")
+        raise InputError(CUT_OFF if is_last else f"line {bad_line} is no valid vertex or face; export the scan again")
     # Some exporters write numbers as their locale does.
     vertices = np.fromstring(coordinates.tobytes().replace(b",", b"."), sep=" ").reshape(-1, 3)
     if vertices.size != np.count_nonzero(coordinates == _SPACE):  # before 2.3, NumPy stops at a bad number
         raise InputError("a vertex has a coordinate that is no number; export the scan again")
-    if not data[-1:].isspace() and _ends_early(data, len(vertices), corners, len(sizes)):
-        raise InputError(_CUT_OFF)
+    if not data[-1:].isspace() and _ends_early(data, vertices, corners, len(sizes)):
+        raise InputError(CUT_OFF)
     return vertices, corners, sizes
 
 
-def _ends_early(data: bytes, n_vertices: int, corners: np.ndarray, n_faces: int) -> bool:
+def _ends_early(data: bytes, vertices: np.ndarray, corners: np.ndarray, n_faces: int) -> bool:
     """Whether a file with no final line break was cut. OBJ declares no counts, so only its content can tell."""
     if len(corners):
-        # A whole surface has two triangles to a vertex, and one of loose triangles has a third.
-        used, triangles = len(np.unique(corners)), len(corners) - 2 * n_faces
-        return n_vertices - used > max(100, n_vertices / 100) or (used > 500 and 0.55 < triangles / used < 1.6)
+        is_used = np.isin(np.arange(len(vertices)), corners)
+        if (~is_used).sum() > max(100, len(vertices) / 100):
+            return True
+        places = len(weld(vertices[is_used])[0])  # a whole surface has two triangles to each
+        return places > 500 and 0.55 < (len(corners) - 2 * n_faces) / places < 1.6
     *earlier, last = data[-2000:].splitlines()[-20:]
     if not last.startswith((b"v ", b"v\t")):
-        return last.startswith((b"v", b"f"))
+        return last.startswith((b"v", b"f")) and len(last.split()) < 3 + last.startswith(b"vn")
     decimals = [len(line.split()[-1].partition(b".")[2]) for line in [*earlier, last] if line.startswith(b"v ")]
     return len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]
 
@@ -54,7 +56,7 @@ def _next_word(text: np.ndarray, at: int) -> tuple[int, int]:
             break
         at += 1
     end = at
-    while end < len(text) and text[end] > _SPACE and text[end] != _HASH:
+    while end < len(text) and text[end] > _SPACE and text[end] != _HASH and text[end] != _BACKSLASH:
         end += 1
     return at, end
 

@@ -1,53 +1,200 @@
-"""A size chart that is in use, as its owner wrote it."""
+"""A size chart that is in use, or the limits of a design, as its owner wrote it."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from morphotype.dictionary.entries import names_a_length, our_name
+from morphotype.dictionary.units import FACTORS, split_unit
 from morphotype.errors import InputError, naming
-from morphotype.io.tables.measurements import MILLIMETRES, recognise_measurements
-from morphotype.io.tables.numbers import as_numbers
+from morphotype.io.tables.measurements import doubt_error, recognise_measurements
+from morphotype.io.tables.names import find_column, name_key
+from morphotype.io.tables.numbers import number_and_unit
 from morphotype.io.tables.reading import read_table
+from morphotype.reasons import Listed, Reason, because
 
-_END = re.compile(r"(?i)(?:^|[\s_.-]+)(min|max|from|to)(?=$|[\s_.(\[-])")
-_RANGE = re.compile(r"^(\d+(?:[.,]\d+)?)\s*(?:-|–|to)\s*(\d+(?:[.,]\d+)?)(?: ?(?:mm|cm|in))?$")
+_END = re.compile(r"(?i)(?:^|[\s_.-]+)(min(?:imum)?|max(?:imum)?|from|to)(?=$|[\s_.(\[-])")
+_BETWEEN = re.compile(r"(.*?[^\s-]) ?(?:-(?!\d\d?/)|–|—|to) ?(\d.*)")
+_UP_TO = re.compile(r"(?i)(?:<=?|≤|under|below|up to) ?(\d.*)|(\d.*?) (?:and|or|&) (?:under|below|less)")
+_FROM = re.compile(r"(?i)(?:>=?|≥|over|above|from) ?(\d.*)|(\d.*?) ?(?:\+|(?:and|or|&) (?:over|above|more|up))(.*)")
+_NAMES = ("size_label", "size", "size_name", "label", "name", "id")
 
 
-def read_chart(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray | None]]:
-    """By key dimension, each size's least and greatest value [k, 2]: as given, and in mm if the key is one we know.
+@dataclass(frozen=True)
+class Ranges:
+    """Each size's least and greatest value [k, 2] as written, in `unit` if that is known. An open end is infinite."""
 
-    A key is a pair of columns such as `chest_min` and `chest_max`, or one column of ranges such as `86-94`.
-    """
+    edges: np.ndarray
+    unit: str
+
+    @property
+    def in_our_unit(self) -> np.ndarray:
+        return (self.edges * FACTORS[self.unit]).round(6)
+
+
+@dataclass(frozen=True)
+class WrittenChart:
+    """`table` has a row per size. `ranges` are by key dimension, as the chart calls it."""
+
+    path: Path
+    table: pd.DataFrame
+    names: list[str]
+    ranges: dict[str, Ranges]
+    notes: list[Reason]
+
+    def with_units(self, units: str | None, usual_stature: float | None) -> dict[str, Ranges]:
+        """Its ranges, with the units that suit people of that stature. Without one, `units` settles a doubt."""
+        with naming(self.path):
+            return _with_units(self.ranges, units, usual_stature)
+
+
+def read_chart(path: Path) -> WrittenChart:
+    """A key is a pair of columns such as `chest_min` and `chest_max`, one of ranges such as `86-94`, or one of values."""
     table = read_table(path)
     with naming(path):
-        return {key: (edges, _in_mm(key, edges, table.attrs["units"])) for key, edges in _ranges(table).items()}
+        notes, table = table.attrs["notes"], _with_a_row_per_size(table)
+        column = next((found for name in _NAMES if (found := find_column(table.columns, name))), None)
+        column = column or next(
+            (name for name in table.columns[:1] if re.search("(?i)size", name) and not our_name(name)), None
+        )
+        numbers = [f"size {number}" for number in range(1, len(table) + 1)]
+        names = (
+            [_text(cell) or number for cell, number in zip(table[column], numbers, strict=True)] if column else numbers
+        )
+        written = dict(_ranges(table.drop(columns=column or []), numbers))
+        valued = [name for name in table.columns if name != column and our_name(name) and name not in written]
+        if not written and len(table) > 1:
+            written, valued = {name: _about(table[name], numbers, _stated(table, name)) for name in valued}, []
+        if not written:
+            raise InputError("has no ranges; give each key dimension two columns, such as chest_min and chest_max")
+    firsts: dict[str, str] = {}
+    for key in sorted(written, key=lambda key: written[key].unit == "in"):  # of two units, the metric one stays
+        firsts.setdefault(our_name(key) or split_unit(key)[0], key)
+    ranges = {key: each for key, each in written.items() if key in firsts.values()}
+    unused = [*valued, *(name for name in written if name not in ranges)]
+    return WrittenChart(
+        path,
+        table,
+        names,
+        ranges,
+        notes + [because("unused_keys", file=path.name, columns=Listed.of(unused))] * bool(unused),
+    )
 
 
-def _ranges(table: pd.DataFrame) -> dict[str, np.ndarray]:
-    labels = [f"size {number}" for number in range(1, len(table) + 1)]
-    ends: dict[str, dict[bool, pd.Series]] = {}
+def _text(cell: object) -> str:
+    return "" if pd.isna(cell) else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+
+
+def _stated(table: pd.DataFrame, column: str) -> str:
+    return table.attrs.get("units", {}).get(column) or split_unit(column)[1]
+
+
+def _with_a_row_per_size(table: pd.DataFrame) -> pd.DataFrame:
+    """Sizes may run across the top, with the measurements down the side."""
+    first = table.iloc[:, 0].map(_text)
+    down, along = (sum(bool(our_name(_END.sub("", name))) for name in names) for names in (first, table.columns))
+    if down <= along and name_key(table.columns[0]) not in ("measurement", "dimension"):
+        return table
+    units = table.attrs["units"]
+    cells = pd.DataFrame(
+        {
+            name: (table[name].map(_text) + units.get(name, "")).where(table[name].notna(), "")
+            for name in table.columns[1:]
+        }
+    ).T
+    cells = cells.set_axis(first, axis=1)
+    if unit := find_column(cells.index, "unit") or find_column(cells.index, "units"):
+        cells = cells.drop(unit).rename(columns=lambda name: f"{name} {cells[name][unit]}".strip())
+    if all(map(_END.fullmatch, cells.index)):  # one design, with a least and a greatest value of each
+        return pd.DataFrame({f"{end} {name}": [cells[name][end]] for name in cells.columns for end in cells.index})
+    return cells.rename_axis("size").reset_index()
+
+
+def _ranges(table: pd.DataFrame, labels: list[str]) -> Iterator[tuple[str, Ranges]]:
+    pairs: dict[str, dict[bool, str]] = {}
     for column in table.columns:
-        ranges = table[column].astype(str).str.extract(_RANGE)
+        cells = [_ends(_text(cell)) for cell in table[column]]
         if end := _END.search(column):
-            key = _END.sub("", column).strip("_ ")
-            ends.setdefault(key, {})[end[1].lower() in ("max", "to")] = as_numbers(table[column], labels)
-        elif 2 * ranges[0].count() >= len(table) and not re.search("(?i)size|label", column):
-            ends[column] = {bool(side): ranges[side].str.replace(",", ".").astype(float) for side in (0, 1)}
-    if not ends:
-        raise InputError("has no ranges; give each key dimension two columns, such as chest_min and chest_max")
-
-    edges = {}
-    for key, sides in ends.items():
-        edges[key] = np.column_stack([sides.get(side, np.full(len(table), np.nan)) for side in (False, True)])
-        if len(bad := np.flatnonzero(~(edges[key][:, 0] < edges[key][:, 1]))):
-            raise InputError(f"{labels[bad[0]]} needs two values of {key}, the least and then the greatest; correct it")
-    return edges
+            pairs.setdefault(_END.sub("", column).strip("_ "), {})[end[1].lower()[:3] in ("max", "to")] = column
+        elif 2 * sum(map(bool, cells)) >= len(cells) and (our_name(column) or not re.search("(?i)size|label", column)):
+            ends = [each or (_text(cell), _text(cell)) for each, cell in zip(cells, table[column], strict=True)]
+            ranges = _read(column, ends, labels, _stated(table, column))
+            yield column, Ranges(_without_gaps(ranges.edges, is_printed=True), ranges.unit)
+    for key, sides in pairs.items():
+        texts = [table[sides[side]].map(_text) if side in sides else [""] * len(table) for side in (False, True)]
+        ranges = _read(
+            key, list(zip(*texts, strict=True)), labels, max(_stated(table, column) for column in sides.values())
+        )
+        yield key, Ranges(_without_gaps(ranges.edges, is_printed=False), ranges.unit)
 
 
-def _in_mm(key: str, edges: np.ndarray, units: dict[str, str]) -> np.ndarray | None:
-    middles = pd.DataFrame({key: edges.mean(axis=1)})
-    middles.attrs["units"] = {key: next((unit for name, unit in units.items() if key in name), "")}
-    unit = next((origin.unit for origin in recognise_measurements(middles, None)[1].values()), None)
-    return (edges * MILLIMETRES[unit]).round(6) if unit else None
+def _ends(cell: str) -> tuple[str, str] | None:
+    """The two ends of a range, of which an open one is ""."""
+    if parts := _UP_TO.fullmatch(cell):
+        ends = "", parts[1] or parts[2]
+    elif parts := _FROM.fullmatch(cell):
+        ends = parts[1] or parts[2] + parts[3], ""
+    else:
+        ends = (parts[1], parts[2]) if (parts := _BETWEEN.fullmatch(cell)) else ("?", "?")
+    return ends if all(np.isfinite(number_and_unit(end)[0]) for end in ends if end) else None
+
+
+def _read(key: str, ends: list[tuple[str, str]], labels: list[str], unit: str) -> Ranges:
+    cells = [
+        [number_and_unit(end) if end else (side, "") for end, side in zip(pair, (-np.inf, np.inf), strict=True)]
+        for pair in ends
+    ]
+    unit = unit or next((own for pair in cells for _, own in pair if own), "")
+    factors = [[FACTORS[own or pair[1][1] or unit] / FACTORS[unit] for _, own in pair] for pair in cells]
+    edges = np.array([[value for value, _ in pair] for pair in cells]) * factors
+    for label, pair, (low, high) in zip(labels, ends, edges, strict=True):
+        if np.isnan([low, high]).any():
+            raise InputError(f"{key} must hold numbers, but {label} has {pair[int(np.isnan(high))]!r}; correct it")
+        if low > high or (len(ends) > 1 and not any(pair)):
+            raise InputError(f"{label} needs two values of {key}, the least and then the greatest; correct it")
+    return Ranges(edges, unit)
+
+
+def _about(values: pd.Series, labels: list[str], unit: str) -> Ranges:
+    """One value a size stands for those who are nearer to it than to the next."""
+    ranges = _read(str(values.name), [(text, text) for text in values.map(_text)], labels, unit)
+    if len(np.unique(ranges.edges)) < 2:
+        return Ranges(ranges.edges + [-np.inf, np.inf], ranges.unit)
+    return Ranges(_without_gaps(ranges.edges, is_printed=True), ranges.unit)
+
+
+def _without_gaps(edges: np.ndarray, is_printed: bool) -> np.ndarray:
+    """Charts print 33-35 and 36-38 for 32.5 to 35.5 and 35.5 to 38.5. A gap in a chart whose ranges meet is meant."""
+    distinct, rows = np.unique(edges, axis=0, return_inverse=True)
+    gaps, widths = distinct[1:, 0] - distinct[:-1, 1], np.diff(distinct)[:, 0]
+    widest = np.inf if not widths.all() else np.maximum(widths[1:], widths[:-1]) if is_printed else 1.0
+    if not len(gaps) or (gaps <= 0).any() or (gaps > widest + 1e-9).all():
+        return edges
+    halves = np.where(gaps <= widest + 1e-9, gaps, gaps.min()) / 2
+    return (distinct + np.column_stack([-np.append(halves[0], halves), np.append(halves, halves[-1])]))[rows.ravel()]
+
+
+def _with_units(written: dict[str, Ranges], units: str | None, usual_stature: float | None) -> dict[str, Ranges]:
+    """The keys' units are chosen together."""
+    middles = pd.DataFrame(
+        {
+            key: np.where(np.isfinite(each.edges) & (each.edges > 0), each.edges, np.nan).ravel()
+            for key, each in written.items()
+        }
+    )
+    middles = middles.median().to_frame().T
+    middles.attrs["units"] = {key: each.unit for key, each in written.items()}
+    found = recognise_measurements(middles, None, usual_stature)
+    if found.doubts and (usual_stature or units):  # a chart is often in another unit than the people
+        middles.attrs["units"] |= {key: each[0] if usual_stature else units for key, each in found.doubts.items()}
+        found = recognise_measurements(middles, None, usual_stature)
+    if found.doubts:
+        raise doubt_error(found.doubts)
+    chosen = {origin.column: origin.unit for origin in found.origins}
+    if wrong := [key for key in written if key not in chosen and our_name(key) and names_a_length(key)]:
+        raise InputError(f"{wrong[0]} holds no possible values of a person, in any unit; correct it, or rename it")
+    return {key: Ranges(each.edges, chosen.get(key, "")) for key, each in written.items()}

@@ -1,117 +1,157 @@
-"""Recognise measurements among a table's columns, whatever the survey calls them and whatever their unit."""
+"""Recognise measurements among a table's columns, whatever they are called and whatever their units."""
 
-import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
-from morphotype.io.tables.names import name_key, row_labels
-from morphotype.io.tables.numbers import as_numbers
+from morphotype.dictionary.entries import MEASUREMENTS, look_up, names_a_length, our_name
+from morphotype.dictionary.proportions import Column, likely_units
+from morphotype.dictionary.units import FACTORS, LENGTHS, split_unit
+from morphotype.errors import InputError
+from morphotype.io.tables.names import row_labels
+from morphotype.io.tables.numbers import as_numbers, is_number
+from morphotype.reasons import Reason, because
 
-MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
-
-# Our column: a value in mm that is usual for people from three years up, then other names for it.
-_KNOWN: dict[str, tuple[float, str]] = {
-    "stature_mm": (1400, "height bodyheight"),
-    "neck_girth_mm": (330, "neck"),
-    "chest_girth_mm": (820, "bust bustgirth chest"),
-    "underbust_girth_mm": (720, "underbust"),
-    "waist_girth_mm": (740, "waist"),
-    "high_hip_girth_mm": (800, "highhip"),
-    "hip_girth_mm": (840, "hip hips buttockgirth seat seatgirth"),
-    "thigh_girth_mm": (490, "thigh"),
-    "knee_girth_mm": (330, "knee"),
-    "calf_girth_mm": (320, "calf"),
-    "ankle_girth_mm": (200, "ankle"),
-    "upper_arm_girth_mm": (260, "upperarm"),
-    "wrist_girth_mm": (145, "wrist"),
-    "crotch_height_mm": (640, "inseam insideleg"),
-    "waist_height_mm": (870, "waistheightomphalion"),
-    "hip_height_mm": (720, "buttockheight"),
-    "shoulder_width_mm": (330, "biacromialbreadth"),
-    "arm_length_mm": (480, "sleeveoutseam"),
-    "back_length_mm": (370, "waistbacklength"),
-    "head_girth_mm": (540, "head"),
-    "neck_base_girth_mm": (370, "neckbase neckgirthbase"),
-    "narrowest_waist_girth_mm": (700, "narrowestwaist"),
-    "belly_girth_mm": (780, "belly"),
-    "back_shoulder_width_mm": (370, ""),
-    "across_back_mm": (330, ""),
-    "bust_height_mm": (1010, ""),
-    "bust_span_mm": (160, ""),
-    "front_length_mm": (300, ""),
-    "crotch_length_mm": (620, ""),
-    "front_rise_mm": (300, ""),
-    "back_rise_mm": (320, ""),
-    "sleeve_length_mm": (660, ""),
-    "outside_leg_mm": (880, "outseam"),
-    "foot_length_mm": (215, ""),
-    "ball_girth_mm": (205, "balloffootgirth"),
-    "ball_width_mm": (83, "footbreadth footwidth footbreadthhorizontal"),
-    "ball_position_mm": (155, "balloffootlength"),
-    "toe_height_mm": (21, ""),
-    "instep_height_mm": (58, ""),
-    "instep_girth_mm": (205, ""),
-    "instep_to_heel_girth_mm": (300, ""),
-    "heel_width_mm": (58, ""),
-    "arch_height_mm": (14, ""),
-}
-_PLAUSIBLE = 1.59  # just under the root of 2.54, so that no median suits both centimetres and inches
-_UNIT_ENDING = re.compile(r"[\s_(\[]+(mm|cm|m|in)(?:ch|ches)?[)\]]?$", re.IGNORECASE)
-KNOWN_MEASUREMENTS = tuple(_KNOWN)
+_CODES = (999, 9999, 99999, 999.9)  # often typed for "not measured", so they say nothing of the unit
+_FEWEST_FOR_DECIMAL_FEET = 60  # among so many, someone would be 5.11 if that meant 5 ft 11 in
 
 
 @dataclass(frozen=True)
 class Origin:
-    """The column that a measurement was read from, and its unit."""
+    """One of the user's columns and its unit. `measurement` is "" for a length that the dictionary does not hold."""
 
     column: str
     unit: str
     is_guessed: bool
+    measurement: str
+
+    def read(self, table: pd.DataFrame) -> pd.Series:
+        """In our unit. What is impossible is blank."""
+        values = (table[self.column].astype(float) * FACTORS[self.unit]).round(6)
+        return values.where(values.between(*MEASUREMENTS[self.measurement].possible)) if self.measurement else values
 
 
-def our_name(column: str) -> str | None:
-    """Our column for a measurement, from any name that it goes by."""
-    return next((name for name in _KNOWN if _bare(column) in _spellings(name)), None)
+@dataclass(frozen=True)
+class Recognised:
+    """Of two `origins` of one measurement, the second fills the first's blanks. `doubts` are the columns left unread
+    because they suit more than one unit, with those units."""
+
+    origins: list[Origin] = field(default_factory=list)
+    doubts: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[Reason] = field(default_factory=list)
 
 
 def with_numeric_measurements(table: pd.DataFrame) -> pd.DataFrame:
-    """One stray word keeps a column text. If that column is a measurement, say so rather than do without it."""
-    numeric = {our_name(name) for name in table.select_dtypes("number").columns}
-    texts = [name for name in table.columns if our_name(name) not in {None, *numeric}]
-    return table.assign(
-        **{
-            name: as_numbers(table[name], row_labels(table))
-            for name in texts
-            if table[name].astype(str).str.contains(r"\d").any()
-        }
+    """One stray word keeps a column text. If that column is a length, say so rather than do without it."""
+    texts = {
+        name: table[name].dropna().astype(str)
+        for name in table.select_dtypes(exclude="number").columns
+        if our_name(name) and names_a_length(name)
+    }
+    wrong = [name for name, cells in texts.items() if 2 * cells[:1000].map(is_number).sum() >= len(cells[:1000]) > 0]
+    return table.assign(**{name: as_numbers(table[name], row_labels(table)) for name in wrong})
+
+
+def recognise_measurements(
+    table: pd.DataFrame, units: str | None, usual_stature: float | None = None, others: Collection[str] = ()
+) -> Recognised:
+    """A unit comes from the column's name or cells, then from `units`, and else from what makes the rows possible people.
+
+    `usual_stature` is that of the people whom these are to join. `others` are columns that serve another purpose.
+    """
+    numeric = [name for name in table.select_dtypes("number").columns if name not in others and table[name].count()]
+    stated = {name: table.attrs.get("units", {}).get(name) or split_unit(name)[1] for name in numeric}
+    stated = {name: unit or (units if names_a_length(name) else "") or "" for name, unit in stated.items()}
+    known = sorted(((name, *match) for name in numeric if (match := look_up(name))), key=lambda each: each[2])
+    columns = {name: _column(table[name], entry.name, stated[name]) for name, entry, _ in known}
+    informative = {
+        name: each
+        for name, each in columns.items()
+        if each.median > 0 and MEASUREMENTS[each.measurement].is_of_the_body
+    }
+    likely = likely_units(informative, len(table), usual_stature) if informative else {}
+    lengths = Counter(each[0] for each in likely.values() if each[0] in LENGTHS)
+    commonest = max(lengths, key=lambda unit: (lengths[unit], unit != "m"), default="")
+
+    found = Recognised()
+    for name, column in columns.items():
+        entry = MEASUREMENTS[column.measurement]
+        choices = likely.get(name) or [stated[name] or (commonest if entry.is_length else "") or entry.units[0]]
+        unit = choices[0] if choices[0] in entry.units else "?"
+        if unit == "ft" and _may_be_feet_and_inches(table[name], bool(stated[name])):
+            found.doubts[name] = ["feet", "feet and inches"]
+        elif unit == "?":
+            found.notes.append(because("not_a_measurement", column=name, what=entry.words))
+        elif len(choices := [each for each in choices if each != "?"]) > 1:
+            found.doubts[name] = choices
+        else:
+            found.origins.append(Origin(name, unit, unit != stated[name], entry.name))
+            if stated[name] not in ("", unit):
+                found.notes.append(
+                    because("other_unit", column=name, stated=stated[name], unit=unit.replace("hg", "tenths of a kg"))
+                )
+    for name in numeric:
+        unit = stated[name] or (commonest if len(lengths) == 1 and names_a_length(name) else "")
+        if name not in columns and unit in LENGTHS:
+            found.origins.append(Origin(name, unit, not stated[name], ""))
+    texts = table.select_dtypes(exclude="number")
+    for name in (name for name in texts.columns if our_name(name) not in (None, "age_years") and name not in others):
+        if texts[name].astype(str).str.contains(r"\d").any():
+            found.notes.append(because("not_numbers", column=name))
+    return found
+
+
+def doubt_error(doubts: dict[str, list[str]]) -> InputError:
+    column, units = next(iter(doubts.items()))
+    if "feet" in units:
+        return InputError(f"column {column!r} may be in {' or in '.join(units)}; write it as 5'6\", or in inches or cm")
+    choices = " or ".join("inches" if unit == "in" else unit for unit in units)
+    remedy = f"give --units, or write the unit in each header, as in '{column} ({units[0]})'"
+    return InputError(f"{', '.join(map(repr, doubts))} may be in {choices}; {remedy}")
+
+
+def _column(values: pd.Series, measurement: str, stated: str) -> Column:
+    entry, median = MEASUREMENTS[measurement], float(values[(values > 0) & ~values.isin(_CODES)].median())
+    possible = [unit for unit in entry.units if entry.possible[0] <= median * FACTORS[unit] <= entry.possible[1]]
+    return Column(measurement, median, (stated,) if stated in possible else (*possible, "?"))
+
+
+def _may_be_feet_and_inches(values: pd.Series, is_stated: bool) -> bool:
+    """5.6 is typed both for 5.6 ft and for 5 ft 6 in."""
+    hundredths = (values.dropna() % 1 * 100).round()
+    is_like_inches = ((hundredths % 10 == 0) | (hundredths == 11)).all() and hundredths.any()
+    return bool(
+        is_like_inches and ((hundredths == 11).any() or (not is_stated and len(hundredths) < _FEWEST_FOR_DECIMAL_FEET))
     )
 
 
-def recognise_measurements(table: pd.DataFrame, units: str | None) -> tuple[pd.DataFrame, dict[str, Origin]]:
-    """The recognised columns in mm under our names, and where each came from.
-
-    A unit comes from the column's name, a row of units, `units`, or else the one unit that gives a human size.
-    """
-    numeric = {_bare(column): column for column in reversed(table.select_dtypes("number").columns)}
-    measurements, origins = {}, {}
-    for name, (usual, _) in _KNOWN.items():
-        column = next((numeric[spelling] for spelling in _spellings(name) if spelling in numeric), None)
-        if column is None:
-            continue
-        ending = _UNIT_ENDING.search(column) or _UNIT_ENDING.search(" " + table.attrs.get("units", {}).get(column, ""))
-        given = ending[1].lower() if ending else units
-        median = table[column].median()
-        fitting = (unit for unit, mm in MILLIMETRES.items() if 1 / _PLAUSIBLE < median * mm / usual < _PLAUSIBLE)
-        if unit := given or next(fitting, None):
-            measurements[name] = (table[column] * MILLIMETRES[unit]).round(6)
-            origins[name] = Origin(column, unit, not given)
-    return pd.DataFrame(measurements, index=table.index), origins
+def stand_ins(origins: Sequence[Origin]) -> dict[str, Origin]:
+    """By a measurement that the table lacks, the one of another definition that takes its place."""
+    own = {origin.measurement: origin for origin in reversed(origins)}
+    return {
+        entry.stands_in_for: own[name]
+        for name, entry in MEASUREMENTS.items()  # a later one is the nearer
+        if name in own and entry.stands_in_for and entry.stands_in_for not in own
+    }
 
 
-def _bare(column: str) -> str:
-    return re.sub(r"circumference$|circ$", "girth", name_key(_UNIT_ENDING.sub("", column)))
+def in_our_units(table: pd.DataFrame, origins: Sequence[Origin]) -> pd.DataFrame:
+    """The measurements under our names, without stand-ins."""
+    values: dict[str, pd.Series] = {}
+    for origin in (origin for origin in origins if origin.measurement):
+        values[origin.measurement] = values.get(origin.measurement, pd.Series(np.nan, table.index)).fillna(
+            origin.read(table)
+        )
+    return pd.DataFrame({name: values[name] for name in MEASUREMENTS if name in values}, table.index)
 
 
-def _spellings(name: str) -> list[str]:
-    return [_bare(name), *_KNOWN[name][1].split()]
+def impossible_cells(table: pd.DataFrame, origins: Sequence[Origin]) -> dict[str, pd.Series]:
+    """By the user's column, the values that left a measurement blank."""
+    ours = in_our_units(table, origins)
+    cells = {
+        each.column: table[each.column][ours[each.measurement].isna()].dropna() for each in origins if each.measurement
+    }
+    return {name: values for name, values in cells.items() if len(values)}

@@ -2,28 +2,40 @@
 
 import pandas as pd
 
-from morphotype.io.tables.measurements import recognise_measurements
+from morphotype.dictionary.units import FACTORS
+from morphotype.io.tables.measurements import Origin, in_our_units
 from morphotype.io.tables.names import find_column, find_id_column, name_key
 
 
-def stacked(tables: list[pd.DataFrame], units: str | None) -> pd.DataFrame:
-    """Columns are matched by name. A measurement whose name or unit differs between tables takes our name, in mm."""
-    recognised = [recognise_measurements(table, units) for table in tables]
-    forms: dict[str, set[tuple[str, str]]] = {}
-    for _, origins in recognised:
-        for name, origin in origins.items():
-            forms.setdefault(name, set()).add((name_key(origin.column), origin.unit))
+def stacked(tables: list[pd.DataFrame], origins: list[list[Origin]]) -> pd.DataFrame:
+    """Columns are matched by name. A measurement whose name or unit differs between tables takes our name and unit."""
+    forms: dict[str, set[frozenset[tuple[str, str]]]] = {}
+    for own in origins:
+        for name in {_named(origin) for origin in own}:
+            forms.setdefault(name, set()).add(
+                frozenset((name_key(each.column), each.unit) for each in own if _named(each) == name)
+            )
 
     names: list[str] = []
     aligned = []
-    for table, (in_mm, origins) in zip(tables, recognised, strict=True):
-        differing = {origins[name].column: name for name in origins if len(forms[name]) > 1}
-        table = table.rename(columns=differing).assign(**in_mm[list(differing.values())])
+    units: dict[str, str] = {}
+    for table, own in zip(tables, origins, strict=True):
+        differing = [origin for origin in own if len(forms[_named(origin)]) > 1]
+        # An impossible value stays, to be named with the others.
+        converted = {_named(each): (table[each.column] * FACTORS[each.unit]).round(6) for each in differing}
+        converted |= {name: values.fillna(converted[name]) for name, values in in_our_units(table, differing).items()}
+        units |= {each.column: each.unit for each in own if each not in differing and not each.is_guessed}
+        units |= {_named(each): "mm" for each in differing if not each.measurement}
+        table = table.drop(columns=[each.column for each in differing]).assign(**converted)
         spellings = {name: find_column(names, name) for name in table.columns}
         if (first_ids := find_id_column(names)) not in spellings.values():
             spellings[find_id_column(table.columns)] = first_ids
         aligned.append(table.rename(columns={name: ours for name, ours in spellings.items() if ours}))
         names += [name for name in aligned[-1].columns if name not in names]
     rows = pd.concat(aligned, ignore_index=True)
-    rows.attrs = tables[0].attrs
+    rows.attrs = {"units": units}
     return rows
+
+
+def _named(origin: Origin) -> str:
+    return origin.measurement or origin.column

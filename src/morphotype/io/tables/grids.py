@@ -1,0 +1,90 @@
+"""The cells of a text file or of a workbook's sheets, as rows of text."""
+
+import csv
+import io
+import re
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from morphotype.errors import InputError
+from morphotype.io.tables.numbers import Typed
+from morphotype.io.text import read_text
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+_UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f(?:[^>]*/>|[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+_MOST_UNPACKED_BYTES = 4_000_000_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`name` is the sheet's, or "". `rows` keep their places in the file."""
+
+    name: str
+    rows: list[list[str]]
+    delimiter: str = ","
+    is_hidden: bool = False
+
+
+def read_grids(path: Path) -> list[Grid]:
+    try:
+        return _sheets(path) if path.suffix.lower() in WORKBOOK_SUFFIXES else [_text_grid(path)]
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError("cannot be opened; check that it exists and may be read", error.strerror or error) from error
+    except Exception as error:  # the workbook readers and zipfile raise all kinds
+        problem = "is damaged, has a password, or is not in the format of its suffix; save it again as CSV or XLSX"
+        raise InputError(problem, error) from error
+
+
+def _text_grid(path: Path) -> Grid:
+    import clevercsv
+
+    text = read_text(path)
+    if text.startswith("PK\x03\x04") or "\0" in text[:1000]:
+        raise InputError("is not text, despite its suffix; if it is a workbook, name it .xlsx or .xls")
+    sample = "\n".join([line for line in text[:100_000].splitlines() if line.strip()][:30])
+    dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|") if sample else None
+    delimiter = (dialect and dialect.delimiter) or ("," if "," in sample or ".txt" not in path.suffixes else " ")
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    return Grid("", [[cell.strip() for cell in row] for row in rows], delimiter)
+
+
+def _sheets(path: Path) -> list[Grid]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    if zipfile.is_zipfile(path):
+        _refuse_unread_formulas(path)
+    with CalamineWorkbook.from_path(path) as book:
+        return [
+            Grid(
+                sheet.name,
+                [
+                    list(map(_text, row))
+                    for row in book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                        skip_empty_area=False
+                    )
+                ],
+                is_hidden=sheet.visible != SheetVisibleEnum.Visible,
+            )
+            for sheet in book.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet
+        ]
+
+
+def _text(cell: object) -> str:
+    return Typed(f"{cell:.15g}") if type(cell) in (int, float) else str(cell).strip()
+
+
+def _refuse_unread_formulas(path: Path) -> None:
+    """A program can write a formula without its value. Readers then see a blank."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED_BYTES:
+            raise InputError(f"unpacks to more than the limit of {_MOST_UNPACKED_BYTES / 1e9:.0f} GB; save it as CSV")
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and (cell := _UNCOMPUTED.search(archive.read(name))):
+                raise InputError(
+                    f"the formula in cell {cell[1].decode()} has never been computed; open the workbook in a "
+                    "spreadsheet program, and save it"
+                )
