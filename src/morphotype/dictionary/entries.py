@@ -2,7 +2,6 @@
 
 import csv
 import re
-import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.resources import files
@@ -103,7 +102,7 @@ class Measurement:
 
 def bare_name(header: str) -> str:
     """A header without its unit, letter case, punctuation, abbreviations and words that say nothing."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", split_unit(header)[0]).lower())
+    words = re.findall(r"[^\W_]+", split_unit(header)[0].lower())
     return "".join(_ABBREVIATIONS.get(word, word) for word in words if word not in _FILLERS).replace(
         "circumference", "girth"
     )

@@ -1,6 +1,7 @@
 """Units, as people write them."""
 
 import re
+import unicodedata
 
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 LENGTHS = MILLIMETRES | {"ft": 304.8}
@@ -31,5 +32,6 @@ def unit_named(word: str) -> str:
 
 def split_unit(header: str) -> tuple[str, str]:
     """`Waist (cm)` gives `Waist` and `cm`. The unit is "" if there is none."""
+    header = unicodedata.normalize("NFKC", header)
     ending = _ENDING.search(header)
     return (header[: ending.start()], unit_named(ending[1] or ending[2])) if ending else (header, "")

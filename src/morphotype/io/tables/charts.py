@@ -154,7 +154,8 @@ def _read(key: str, ends: list[tuple[str, str]], labels: list[str], unit: str) -
     for label, pair, (low, high) in zip(labels, ends, edges, strict=True):
         if np.isnan([low, high]).any():
             raise InputError(f"{key} must hold numbers, but {label} has {pair[int(np.isnan(high))]!r}; correct it")
-        if low > high or (len(ends) > 1 and not any(pair)):
+        is_open_inside = (low == -np.inf and high > edges[:, 1].min()) or (high == np.inf and low < edges[:, 0].max())
+        if low > high or is_open_inside:
             raise InputError(f"{label} needs two values of {key}, the least and then the greatest; correct it")
     return Ranges(edges, unit)
 

@@ -42,7 +42,7 @@ def _text_grid(path: Path) -> Grid:
     import clevercsv
 
     text = read_text(path)
-    if text.startswith("PK\x03\x04") or "\0" in text[:1000]:
+    if text.startswith("PK\x03\x04") or text.count("\0", 0, 1000) > 10:
         raise InputError("is not text, despite its suffix; if it is a workbook, name it .xlsx or .xls")
     sample = "\n".join([line for line in text[:100_000].splitlines() if line.strip()][:30])
     dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|") if sample else None
