@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans
 
 from benchmarks.harness import SHARED, Row, spring
 from morphotype import GradedChart, read_table, run
-from morphotype.analyses.charts import Boxes
+from morphotype.analyses.boxes import Boxes
 
 CHARTS = (
     ({"chestcircumference": 40, "waistcircumference": 50, "stature": 50}, 12),
@@ -82,7 +82,7 @@ def _charts():
         )
         coverages.append([100 * (boxes.assign(test) >= 0).mean() for boxes in charts])
     ours, grid, kmeans = np.mean(coverages, axis=0)
-    for peer, value, target in (("fullest cells at the best offset", grid, -0.5), ("k-means centres", kmeans, 5)):
+    for peer, value, target in (("fullest cells at the best offset", grid, 1), ("k-means centres", kmeans, 5)):
         yield Row(
             "Coverage of ANSUR II, held out",
             f"{ours:.1f}%",

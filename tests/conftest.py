@@ -7,13 +7,21 @@ from hypothesis import HealthCheck, settings
 
 from morphotype import Scan
 from morphotype.demo import mannequins
+from morphotype.questions.settings import Settings
 
 SHARED = Path(os.environ.get("MORPHOTYPE_SHARED", Path(__file__).parents[2] / "shared"))
+
+# The tests already run on every core, so `jobs=-1` is to mean one worker. Tests of more ask for them.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# An avatar for every size of every study would take most of the suite's time. The tests of avatars ask for them.
+Settings.model_fields["avatars"].default = False
+Settings.model_rebuild(force=True)
 
 
 @pytest.fixture(scope="session")

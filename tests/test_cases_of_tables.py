@@ -177,7 +177,7 @@ def test_another_definition_stands_in_and_says_so(shared, case, tmp_path):
     first = study.subjects.iloc[0]
     assert first["waist_girth_mm"] == first["waistcircumference"]
     assert first["bmi"] == pytest.approx(first["weightkg"] / 10 / (first["stature"] / 1000) ** 2, abs=0.01)
-    assert any("'waistcircumference' (the waist at the navel) stands in" in note for note in study.notes)
+    assert any("stands in" in note and "'waistcircumference' (navel waist girth)" in note for note in study.notes)
     for name in ("hires_trousers", "median_woman"):
         assert not study.assign(case(f"tables/hires/{name}.csv"))["unusual"].any()
 

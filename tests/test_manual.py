@@ -18,8 +18,9 @@ def blocks(page):
 @pytest.mark.parametrize(
     ("page", "made"),
     [
-        ("apparel-chart.md", "placed.csv"),
         ("archetypal-feet.md", "study/archetypes.csv"),
+        ("trousers-contract.md", "placed.csv"),
+        ("lasts.md", "study/grade_table.csv"),
         ("landmarks.md", "study/aligned.tps"),
     ],
 )
@@ -45,7 +46,7 @@ def test_the_example_settings_are_valid(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["demo", "run", "screen", "measure", "types", "sizes", "archetypes", "register", "assign"]
+    "name", ["demo", "run", "screen", "measure", "types", "sizes", "archetypes", "register", "assign", "avatars"]
 )
 def test_each_command_has_an_example(name):
     assert f"Example: morphotype {name}" in command(name, "--help").stdout

@@ -21,11 +21,12 @@ def study(tmp_path_factory):
 def test_a_chart_is_round_regular_and_without_overlap(study):
     chart = study.tables["size_chart"]
     assert len(chart.drop_duplicates(["chest_girth_mm_min", "stature_mm_min"])) == 9
-    fits = np.ones((600, 9), bool)
+    fits, shift = np.ones((600, 9), bool), 0
     for key, tolerance in KEYS.items():
         lows, highs = chart[f"{key}_min"].to_numpy(), chart[f"{key}_max"].to_numpy()
         assert set(highs - lows) == {2 * tolerance}
-        assert len(set(lows % (2 * tolerance))) == 1
+        assert len(set((lows - shift * (chart["chest_girth_mm_min"] // 80)) % (2 * tolerance))) == 1
+        shift = study.answers["sizes"].groups[""].grading.loc["stature_mm", "each size"]
         assert not (lows % 10).any()
         fits &= (PEOPLE[[key]].to_numpy() >= lows) & (PEOPLE[[key]].to_numpy() < highs)
     expected = np.where(fits.any(axis=1), chart["size_label"].to_numpy()[fits.argmax(axis=1)], "no size fits")

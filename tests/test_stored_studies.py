@@ -69,7 +69,7 @@ def test_it_places_new_people_as_it_did(folder):
     study = load(folder)
     placed, before = study.assign(new), read_table(folder / "placed.csv")
     if study.kind != "scans" or not folder.name.startswith("version1"):
-        assert_same(placed, folder / "placed.csv")
+        assert_same(placed[before.columns], folder / "placed.csv")  # later releases may add columns
         return
     # Scans are measured and fitted as they are today, so only what lay near a border may change.
     assert placed["assignment_notes"].str.contains("fitted and measured otherwise").all()
@@ -87,9 +87,21 @@ def test_a_format_1_study_is_refitted_with_its_own_settings_columns_and_chart(tm
     measured = before.subjects[["id", "Bust (cm)", "waist", "hips", "height"]]
     after = run(measured, out, questions=["screen"])
     assert json.loads((out / "study.json").read_bytes())["format_version"] == FORMAT_VERSION
-    pd.testing.assert_frame_equal(after.subjects, before.subjects, check_dtype=False)
-    for stem, table in before.tables.items():
-        pd.testing.assert_frame_equal(after.tables[stem], table, check_dtype=False)
+    same = before.subjects.columns.drop("size_label")  # today's charts fit more people
+    pd.testing.assert_frame_equal(after.subjects[same], before.subjects[same], check_dtype=False)
+    for stem in ("morphotypes", "archetypes", "scores"):
+        pd.testing.assert_frame_equal(after.tables[stem], before.tables[stem], check_dtype=False)
+    for group, chart in before.answers["sizes"].rules.items():
+        new = after.answers["sizes"].rules[group]
+        assert (new.keys, len(new.names), new.tolerances.tolist()) == (
+            chart.keys,
+            len(chart.names),
+            chart.tolerances.tolist(),
+        )
+    scores = [
+        each.tables["size_scores"].query("chart == 'The chart in use'").to_numpy().tolist() for each in (before, after)
+    ]
+    assert scores[0] == scores[1] != []
 
 
 def test_format_1_pseudonyms_stay_and_a_template_without_a_copy_is_asked_for(tmp_path, feet):

@@ -25,7 +25,7 @@ _PUBLIC = {
     "analyses.indices": ["discrimination_index"],
     "analyses.screening": ["LateSingletons"],
     "analyses.types": ["Morphotypes"],
-    "api": ["load", "run"],
+    "api": ["avatars", "load", "run"],
     "errors": ["InputError", "MorphotypeError", "NothingUsableError", "SettingsError"],
     "geometry.body.framing": ["frame_body"],
     "geometry.scan": ["Scan", "read_scan"],

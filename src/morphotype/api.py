@@ -12,11 +12,16 @@ from morphotype.cohort.inputs import Inputs, PathLike, input_paths
 from morphotype.cohort.opening import open_cohort
 from morphotype.errors import InputError, NothingUsableError, SettingsError, as_wrong_call
 from morphotype.io.replacing import replacing
+from morphotype.io.tables.measurements import impossible_cells
 from morphotype.io.tables.writing import write_csv
+from morphotype.questions.avatars import avatars_of_rows
 from morphotype.questions.base import Answer
 from morphotype.questions.settings import Settings
+from morphotype.reasons import because
+from morphotype.records.likenesses import Avatar
 from morphotype.records.stage import Progress, silent
 from morphotype.report.page import render_report
+from morphotype.store.avatars import replace_avatars
 from morphotype.store.folder import claimed, open_stored, read_key, refuse_own_files, save
 from morphotype.store.inputs import carried_files
 from morphotype.store.schema import Stored, read_header
@@ -25,6 +30,8 @@ from morphotype.study.fitting import fit_study
 from morphotype.study.settings import make_settings
 from morphotype.study.study import Study
 from morphotype.threads import own_threads
+
+MOST_AVATARS = 5000
 
 
 def run(
@@ -137,3 +144,46 @@ def assign_to_file(study: PathLike, inputs: Inputs, out: PathLike, **options: An
     if (table["status"] == "unreadable").all():
         raise NothingUsableError(f"no input can be read. The first, {table['id'].iloc[0]}: {table['reason'].iloc[0]}")
     return table
+
+
+def avatars(table: Inputs, out: PathLike, *, progress: Progress = silent, **options: Any) -> pd.DataFrame:
+    """Make an avatar for each row of measurements, in the folder `out`.
+
+    Parameters
+    ----------
+    table : a file or a DataFrame. What a row lacks is predicted; a column `sex` helps.
+    **options : `units`, `part` or `jobs`, as for `run`.
+
+    Returns
+    -------
+    `avatars.csv`: a row each, with its file or the reason why it has none, and the standard error of what was predicted.
+    """
+    folder, settings = Path(out), make_settings(options | {"kind": "measurements", "avatars": True})[0]
+    cohort = open_cohort(table, settings, folder, progress)[0]
+    if len(cohort.readable) > MOST_AVATARS:
+        raise SettingsError(
+            f"{len(cohort.readable):,} rows are more than the limit of {MOST_AVATARS:,} avatars; split the table"
+        )
+    wrong = impossible_cells(cohort.given, cohort.origins)
+    problems = {
+        subject: because("impossible_cell", column=name, value=value)
+        for name, cells in wrong.items()
+        for subject, value in cells.items()
+    }
+    with own_threads():
+        made = avatars_of_rows(
+            cohort, {subject: subject for subject in cohort.given.index if subject not in problems}, []
+        )
+    if not made and not problems:
+        raise NothingUsableError(
+            "the table has no column of a known length, such as height, chest or foot length; name one so"
+        )
+    made |= {
+        subject: Avatar(None, {}, problem=str(why).replace("and was left blank", "so correct it"))
+        for subject, why in problems.items()
+    }
+    index = replace_avatars({subject: made[subject] for subject in cohort.given.index}, folder)
+    if (index["status"] != "ok").all():
+        raise NothingUsableError(f"no avatar can be made. The first, {index['id'].iloc[0]}: {index['reason'].iloc[0]}")
+    index.attrs["notes"] = list(map(str, cohort.notes))
+    return index

@@ -9,12 +9,19 @@ import pandas as pd
 
 from morphotype.api import run
 from morphotype.cohort.inputs import PathLike
+from morphotype.dictionary.reference import survey_arrays
 from morphotype.geometry.scan import Scan
 from morphotype.study.study import Study
 
 NOTE = (
     "These bodies are synthetic: mannequins sampled from the Anny body model (NAVER, Apache-2.0; geometry from "
     "MakeHuman, CC0), with faults planted in five. Results on them say nothing about people."
+)
+_SURVEYED = (
+    *("age_years", "mass_kg", "stature_mm", "crotch_height_mm", "sleeve_length_mm"),
+    *(f"{name}_girth_mm" for name in ("neck", "chest", "waist", "hip", "thigh")),
+    *("thumb_tip_reach_mm", "buttock_knee_length_mm", "knee_height_sitting_mm", "sitting_height_mm"),
+    *("eye_height_sitting_mm", "shoulder_breadth_mm", "hip_breadth_sitting_mm"),
 )
 
 
@@ -26,6 +33,18 @@ def mannequins(population: str = "adults") -> tuple[dict[str, Scan], pd.DataFram
     ids = [f"synthetic-{number:03}" for number in range(1, len(vertices) + 1)]
     scans = {subject: Scan(body, faces) for subject, body in zip(ids, vertices, strict=True)}
     return scans, pd.DataFrame({"id": ids, "sex": sex, "age": age})
+
+
+def survey(sex: str, count: int, seed: int = 0) -> pd.DataFrame:
+    """A table of synthetic adults, `female` or `male`, whose measurements vary together as those of ANSUR II do."""
+    arrays = survey_arrays()
+    logs = np.random.default_rng(seed).multivariate_normal(
+        arrays[f"{sex}_mean"], arrays[f"{sex}_covariance"], count, method="eigh"
+    )
+    table = pd.DataFrame(np.exp(logs), columns=arrays["names"])[list(_SURVEYED)].round()
+    return table.assign(id=[f"synthetic-{sex[0]}{number + 1:04}" for number in range(count)], sex=sex)[
+        ["id", "sex", *_SURVEYED]
+    ]
 
 
 def _proportions(scan: Scan) -> np.ndarray:

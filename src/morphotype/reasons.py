@@ -84,8 +84,8 @@ _NOTES = {
     "other_unit": "Column {column!r} cannot be in {stated}, and was read in {unit}.",
     "unit_in_doubt": "Column {column!r} may be in {units}, so it was not used; write the unit in its header.",
     "impossible_cells": "Impossible values of {column!r} were left blank {who}.",
-    "stands_in": "Column {column!r} ({definition}) stands in for {name}, which has another definition.",
-    "not_compared": "Column {column!r} ({definition}) has another definition than {name}, so it was not compared with the scans.",
+    "stands_in": "Each of these has another definition than ours, and stands in for it: {pairs}.",
+    "not_compared": "These have other definitions than ours, so they were not compared with the scans: {pairs}.",
     "numbered_ids": "Ids with more than one row were numbered {who}.",
     "no_landmarks": "Scans fitted without landmarks, since {file:or the file} has no whole set for them {who}.",
     "saved_copy": "The file given as {option} is no longer where it was, so the study's own copy was used.",
@@ -110,6 +110,9 @@ _NOTES = {
     "not_calibrated": "Not calibrated, since no correction lowers the error on subjects held out: {who.names}.",
     "poor_fits": "The template fits these scans poorly {who}.",
     "fewer_sizes": "Only {count} sizes{group:in} would hold anyone, so no more were made.",
+    "too_varied": "The people{group:in} vary too much for {count} sizes to fit 95%; give --coverage, or part them with --by.",
+    "order_rule": "In the order of {total:,}, anyone whom no size fits is counted in the nearest size.",
+    "no_avatar": "No avatar was made for these {names}, since {why}.",
     "under_chart": "{key} under {edge:g}",
     "over_chart": "{key} of {edge:g} or more",
     "rare_combination": "a rare combination within those ranges",
@@ -164,6 +167,17 @@ class Reason:
 
 def because(code: str, **arguments: Any) -> Reason:
     return Reason(code, arguments)
+
+
+def percent(share: float) -> str:
+    """Nearly all is not "100%", and a few are not "0%"."""
+    if not 0 < share < 1 - 1e-12:
+        return f"{share:.0%}" if share == share else "–"
+    return f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def unreadable(error: InputError, file: str) -> Reason:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from morphotype.analyses.charts import Boxes
+from morphotype.analyses.boxes import Boxes
 
 _LETTER_EDGES_CM = {
     "female": (66, 74, 82, 90, 98, 107, 119, 131, 143),

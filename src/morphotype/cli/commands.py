@@ -8,20 +8,25 @@ from typing import Annotated, Any
 import typer
 from typer import Argument
 
-from morphotype.cli.console import Program, execute, lasting_imports, list_rejected, summarise
+from morphotype.cli.console import Program, count_sizes, execute, lasting_imports, list_rejected, summarise
 from morphotype.cli.options import (
     Accommodate,
+    Adopt,
     ArchetypeCount,
+    Base,
     Calibrate,
     Chart,
     Coverage,
     Discriminate,
+    Fits,
     IgnoreScale,
+    Inches,
     Inputs,
     Jobs,
     Keys,
     Kind,
     KnownFaults,
+    Order,
     Out,
     Preset,
     SizeCount,
@@ -88,6 +93,11 @@ def run(
     preset: Preset = None,
     coverage: Coverage = None,
     chart: Chart = None,
+    adopt: Adopt = None,
+    base: Base = None,
+    order: Order = None,
+    inches: Inches = None,
+    fits: Fits = None,
     accommodate: Accommodate = None,
     calibrate: Calibrate = None,
     known_faults: KnownFaults = None,
@@ -101,7 +111,8 @@ def run(
         "screen": {"known_faults": known_faults},
         "measure": {"calibrate": calibrate},
         "types": {"count": types, "discriminate": discriminate},
-        "sizes": {"count": sizes, "keys": keys, "preset": preset, "coverage": coverage, "chart": chart},
+        "sizes": {"count": sizes, "keys": keys, "preset": preset, "coverage": coverage, "chart": chart}
+        | {"adopt": adopt, "base": base, "order": order, "inches": inches, "fits": fits},
         "archetypes": {"count": archetypes, "accommodate": accommodate},
     }
 
@@ -151,12 +162,17 @@ def sizes(
     preset: Preset = None,
     coverage: Coverage = None,
     chart: Chart = None,
+    adopt: Adopt = None,
+    base: Base = None,
+    order: Order = None,
+    inches: Inches = None,
+    fits: Fits = None,
     method: Annotated[str | None, option("graded (default), or the two systems of the paper on currents.")] = None,
     band_step: Annotated[float | None, option("With --method currents: the height of a band; 60.", "MM")] = None,
 ) -> None:
     """Make a size chart, from scans or from a table.
 
-    Example: morphotype sizes survey.csv --key chest:40 --key stature:40 --coverage 90 --out study
+    Example: morphotype sizes survey.csv --by sex --preset trousers --order 5000 --out study
     """
 
 
@@ -209,4 +225,26 @@ def assign(
         from morphotype.api import assign_to_file
 
     table = execute(assign_to_file, **options)
-    list_rejected(table, out.name, [*table.attrs["notes"], f"Table: {out}"])
+    list_rejected(table, out.name, [*table.attrs["notes"], *count_sizes(table), f"Table: {out}"])
+
+
+@app.command()
+def avatars(
+    table: Annotated[Path, Argument(help="A row of measurements for each avatar.", metavar="TABLE")],
+    out: Annotated[Path, option("The folder to write them into.", "DIR")],
+    part: Annotated[str | None, option("body or foot; told from the columns by default.")] = None,
+    units: Units = None,
+    jobs: Jobs = None,
+) -> None:
+    """Make a 3D body or foot for each row of measurements. What a row lacks is predicted.
+
+    Example: morphotype avatars people.csv --out avatars
+    """
+    options = dict(locals())
+    with lasting_imports():
+        from morphotype import api
+
+    index = execute(api.avatars, **options)
+    list_rejected(
+        index, "avatars.csv", [*index.attrs["notes"], f"Avatars, and what was predicted: {out / 'avatars.csv'}"]
+    )

@@ -74,11 +74,20 @@ def execute(action: Callable[..., Any], **keywords: Any) -> Any:
 
 
 def summarise(study: "Study") -> None:
-    found = {"morphotypes": "Types", "size_chart": "Sizes", "archetypes": "Archetypoids"}
-    lines = [f"{name}: {len(study.tables[stem])}" for stem, name in found.items() if stem in study.tables]
+    lines = [line for answer in study.answers.values() for line in answer.summary()]
     list_rejected(
         study.subjects, "subjects.csv", [*study.notes, *lines, f"Report: {Path(study.folder or '', 'report.html')}"]
     )
+
+
+def count_sizes(placed: "DataFrame") -> list[str]:
+    if "nearest_size" not in placed:
+        return []
+    misfits = int((placed["size_label"] == "no size fits").sum())
+    sized = int(placed["size_label"].count()) - misfits
+    return [
+        f"Sizes: {sized} have one; no size fits {misfits}{', and nearest_size gives their nearest' if misfits else ''}."
+    ]
 
 
 def list_rejected(subjects: "DataFrame", file: str, lines: list[str], most_listed: int = 10) -> None:

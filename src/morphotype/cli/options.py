@@ -25,7 +25,7 @@ IgnoreScale = Annotated[
 Jobs = Annotated[int | None, option("Workers; all cores by default.", "N")]
 
 TypeCount = Annotated[int | None, option("Number of types; chosen from the data by default.", "N", "--types")]
-SizeCount = Annotated[int | None, option("Number of sizes; by default all that hold 1%.", "N", "--sizes")]
+SizeCount = Annotated[int | None, option("Number of sizes; by default enough to fit 95% of people.", "N", "--sizes")]
 ArchetypeCount = Annotated[
     int | None, option("Number of archetypoids; the scree's elbow by default.", "N", "--archetypes")
 ]
@@ -37,9 +37,14 @@ Calibrate = Annotated[
 Keys = Annotated[
     list[str] | None, option("A key dimension: chest:40 in mm, or chest:4cm. Repeat it.", "NAME:TOLERANCE", "--key")
 ]
-Preset = Annotated[str | None, option("Keys for tops, trousers, children or footwear.")]
+Preset = Annotated[str | None, option("The sizes of tops, trousers, shirts, dresses, children or footwear.")]
 Coverage = Annotated[float | None, option("Make as many sizes as fit this share of people.", "PERCENT")]
 Chart = Annotated[Path | None, option("The chart in use, to score beside the new one.", "TABLE")]
+Base = Annotated[list[str] | None, option("A key's value in the base size: chest=96cm. Repeat it.", "NAME=VALUE")]
+Order = Annotated[int | None, option("Share an order for this many among the sizes.", "N")]
+Adopt = Annotated[bool | None, Option("--adopt/--no-adopt", help="Make --chart the study's chart.")]
+Inches = Annotated[bool | None, Option("--inches/--no-inches", help="Step and name the sizes in inches.")]
+Fits = Annotated[bool | None, Option("--fits/--no-fits", help="Cut a preset's sizes slim, regular and full.")]
 Accommodate = Annotated[float | None, option("Seek archetypoids among this share, nearest the mean.", "PERCENT")]
 
 
@@ -57,6 +62,9 @@ def shared_options(
     ignore_scale: IgnoreScale = None,
     align: Annotated[
         bool | None, Option("--align/--no-align", help="Turn outlines and other objects on to their own axes.")
+    ] = None,
+    avatars: Annotated[
+        bool | None, Option("--avatars/--no-avatars", help="Make an avatar for each size; on by default.")
     ] = None,
     keep_faces: Annotated[
         bool | None, Option("--keep-faces/--no-keep-faces", help="Leave the faces on exported meshes.")

@@ -41,6 +41,7 @@ class Cohort:
     readable : in the order of the real ids, so that neither the input's order nor pseudonyms change a result.
     sound : those of them that screening has left.
     problems : by id, why a subject cannot be read.
+    pairs : by the id of a foot, that of the same person's other one.
     template : the user's own.
     corrections : by measurement, the slope and intercept that take scan values to tape values.
     stand_ins : by measurement, another that takes its place.
@@ -61,6 +62,7 @@ class Cohort:
     notes: Sequence[Reason] = ()
     scans: ScanStage | None = None
     coordinates: Mapping[str, np.ndarray] = field(default_factory=dict)
+    pairs: Mapping[str, str] = field(default_factory=dict)
     template: Registered | None = None
     corrections: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     stand_ins: Mapping[str, str] = field(default_factory=dict)

@@ -132,6 +132,8 @@ def _list_rows(
             origins.append(recognised(tables[-1], settings, "measurements", usual_stature).origins)
     rows = stacked(tables, origins)
     id_column = find_id_column(rows.columns)
+    if not id_column and "size_label" in rows and rows["size_label"].is_unique:
+        id_column = "size_label"  # our own grade table
     numbered = "row" + pd.Series(np.arange(1, len(rows) + 1)).astype(str).str.zfill(len(str(len(rows))))
     ids = rows.pop(id_column).astype(object).map(str, na_action="ignore").fillna(numbered) if id_column else numbered
     notes = notes_of(tables)

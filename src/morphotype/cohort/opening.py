@@ -9,6 +9,7 @@ import pandas as pd
 
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.inputs import Inputs, Listing, list_input
+from morphotype.cohort.pairs import pairs_of
 from morphotype.cohort.pseudonyms import Key
 from morphotype.cohort.settings import CohortSettings, option
 from morphotype.cohort.subjects import given_columns, match_ids
@@ -57,6 +58,8 @@ def open_cohort(
     with as_wrong_call():
         found = recognised(given, settings, listing.kind, usual_stature)
     notes += tape_notes(given, found, bool(sources))
+    has_feet = bool(sources) or any(origin.measurement == Foot.reference for origin in found.origins)
+    pairs = pairs_of(given) if has_feet else {}
     readable = sorted(subject for subject in given.index.tolist() if subject not in problems)
     if settings.pseudonyms:
         key, names = key.naming(given.index)
@@ -64,6 +67,7 @@ def open_cohort(
         sources = [replace(source, id=names[source.id], name=names[source.id]) for source in sources]
         notes = [note.without_names(names) for note in notes]
         problems = {names[subject]: reason.without_names(names) for subject, reason in problems.items()}
+        pairs = {names[subject]: names[other] for subject, other in pairs.items()}
         coordinates = {names[subject]: points for subject, points in coordinates.items()}
 
     stage, template = None, None
@@ -98,6 +102,7 @@ def open_cohort(
         notes=notes,
         scans=stage,
         coordinates=coordinates,
+        pairs=pairs,
         template=template,
     )
     return cohort, key

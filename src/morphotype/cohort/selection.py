@@ -81,5 +81,5 @@ class Selection(Cohort):
             content = digest_arrays(*map(self.coordinates.get, self.readable if self.coordinates else ()))
         shared = self.settings.model_dump(include=set(CohortSettings.model_fields) - _SEEN_OTHERWISE)
         subjects = fingerprint("\n".join(self.readable), "\n".join(self.sound))
-        facts = (self.kind, self.part.name, self.template, dict(self.corrections))
+        facts = (self.kind, self.part.name, self.template, dict(self.corrections), sorted(self.pairs.items()))
         return fingerprint(digest_arrays(table), columns, content, shared, subjects, facts)

@@ -75,6 +75,7 @@ class CohortSettings(Section):
     jobs: int = Field(default=-1, exclude=True)
     timeout: float | None = Field(default=None, gt=0, exclude=True)
     scheduler: str | None = Field(default=None, exclude=True)
+    avatars: bool = True
     keep_faces: bool = False
     pseudonyms: bool = False
     note: str = ""

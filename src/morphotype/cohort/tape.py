@@ -34,8 +34,9 @@ def tape_notes(given: pd.DataFrame, found: Recognised, is_beside_scans: bool) ->
     notes = [because("unit_in_doubt", column=name, units=" or ".join(units)) for name, units in found.doubts.items()]
     for name, values in impossible_cells(given, found.origins).items():
         notes.append(because("impossible_cells", column=name, who=Listed.of(list(values.index))))
-    for name, origin in stand_ins(found.origins).items():
-        definition = MEASUREMENTS[origin.measurement].definition
-        code = "not_compared" if is_beside_scans else "stands_in"
-        notes.append(because(code, column=origin.column, definition=definition[0].lower() + definition[1:], name=name))
+    if others := stand_ins(found.origins):
+        pairs = (
+            f"{each.column!r} ({MEASUREMENTS[each.measurement].words}) for {name}" for name, each in others.items()
+        )
+        notes.append(because("not_compared" if is_beside_scans else "stands_in", pairs="; ".join(pairs)))
     return [*found.notes, *notes]

@@ -34,6 +34,8 @@ _OLDEST = 122.0
 _WIDEST = 3.0  # the largest waists, over a usual one
 _FILLERS = {"size", "measure", "measurement", "measurements", "body", "of"}
 _ABBREVIATIONS = {"circ": "girth", "ht": "height", "lnth": "length", "brth": "breadth", "wt": "weight"}
+_SIDE = re.compile(r"(?i)(?<![a-z])(left|right|l|r)(?![a-z])")
+_OF_A_FOOT = re.compile("foot_|ball_|instep_|heel_|toe_|arch_")
 _LENGTH_WORDS = re.compile(r"length|height|girth|breadth|width|depth|reach|diameter")
 
 
@@ -123,7 +125,15 @@ _BY_SPELLING = {each: (entry, rank) for entry in MEASUREMENTS.values() for rank,
 @lru_cache(maxsize=4096)
 def look_up(header: str) -> tuple[Measurement, int] | None:
     """The measurement that a header names, and the rank of that name among its others."""
-    return _BY_SPELLING.get(header if header in MEASUREMENTS else f"={header}") or _BY_SPELLING.get(bare_name(header))
+    found = _BY_SPELLING.get(header if header in MEASUREMENTS else f"={header}") or _BY_SPELLING.get(bare_name(header))
+    if not found and side_of(header) and (whole := look_up(_SIDE.sub(" ", header))) and _OF_A_FOOT.match(whole[0].name):
+        return whole[0], len(whole[0].spellings)
+    return found
+
+
+def side_of(header: str) -> str:
+    """`l` or `r` for a column of one foot, or ""."""
+    return word[0][0].lower() if (word := _SIDE.search(header)) else ""
 
 
 def our_name(header: str) -> str | None:

@@ -17,7 +17,7 @@ from morphotype.io.tables.names import composed, sex_of
 
 MOST_ARCHIVE_BYTES = 16_000_000_000
 SCAN_SUFFIXES = (*MESH_SUFFIXES, ".npz")
-STUDY_FOLDERS = ("cache", "models", "registered", "state")
+STUDY_FOLDERS = ("avatars", "cache", "models", "registered", "state")
 STUDY_MARKER = "cache/MORPHOTYPE"  # a folder with this file is a study, whose meshes are no input
 
 

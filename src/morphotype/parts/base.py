@@ -73,7 +73,7 @@ class Part:
 
     @cached_property
     def neutral(self) -> Scan | None:
-        """For a part that `has_joints`: this subject in the standard stance, if enough of it was seen."""
+        """This subject on the mesh of the part's model, in the standard stance, if enough of it was seen."""
         return None
 
     @cached_property

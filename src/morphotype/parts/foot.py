@@ -38,6 +38,10 @@ class Foot(Part):
         return fit_foot(self.scan, self.size)
 
     @cached_property
+    def neutral(self) -> Scan | None:
+        return None if self.frame.doubt else Scan(self.fit.vertices, self.fit.model.faces)
+
+    @cached_property
     def size(self) -> float:
         return foot_length(self.scan)
 

@@ -18,6 +18,7 @@ from morphotype.features.choice import choose_projection
 from morphotype.features.correspondence import ENOUGH_SHARING, can_register, commonest_mesh
 from morphotype.features.options import SpaceChoice
 from morphotype.features.projection import Embedding, Projection
+from morphotype.questions.avatars import avatars_of_rows, row_needs
 from morphotype.questions.base import Placed, Question, no_columns
 from morphotype.questions.describe import percentiles, relative, size_column
 from morphotype.questions.groups import GroupedAnswer, GroupFit, labelled, placed
@@ -100,7 +101,7 @@ class BoundaryCases(SpaceChoice, Question):
             raise SettingsError(
                 "archetypoids are mixed from features, and Wasserstein distances have none; use silhouettes"
             )
-        return self._projection(cohort, []).needs(cohort)
+        return self._projection(cohort, []).needs(cohort) | row_needs(cohort)
 
     def fit(self, data: Selection) -> ArchetypesAnswer:
         return ArchetypesAnswer.of_groups(data, self._fit_group)
@@ -175,7 +176,10 @@ class BoundaryCases(SpaceChoice, Question):
             make_morphs(data, projection, chosen[0], modes.mean_, spreads, model.archetypes_),
         )
         stems = (f"archetype-{name}" for name in names)
-        return GroupFit(rule, findings, columns, dict(zip(stems, chosen, strict=True)), portraits_of(data, chosen))
+        avatars = avatars_of_rows(data, dict(zip(names, chosen, strict=True)), notes)
+        return GroupFit(
+            rule, findings, columns, dict(zip(stems, chosen, strict=True)), portraits_of(data, chosen), avatars
+        )
 
 
 def _score_table(data: Cohort, ids: list[str], scores: np.ndarray) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from morphotype.cohort.settings import Section
 from morphotype.elements import element
 from morphotype.reasons import Reason
 from morphotype.records.descriptors import Descriptors
-from morphotype.records.likenesses import Mesh, Portrait
+from morphotype.records.likenesses import Avatar, Mesh, Portrait
 
 RuleType = TypeVar("RuleType")
 
@@ -48,6 +48,7 @@ class Answer(Generic[RuleType]):
     columns : what it adds to `subjects.csv`, indexed by id.
     models : by file stem, the id of a subject to export, or a mean shape.
     portraits : by id, what the report may draw.
+    avatars : by name.
     """
 
     version: ClassVar[int] = 1
@@ -58,6 +59,7 @@ class Answer(Generic[RuleType]):
     notes: list[Reason] = field(default_factory=list)
     models: dict[str, str | Mesh] = field(default_factory=dict)
     portraits: dict[str, Portrait] = field(default_factory=dict)
+    avatars: dict[str, Avatar] = field(default_factory=dict)
 
     def records(self, cohort: Cohort) -> Descriptors:
         """What `predict` will ask of every scan."""
@@ -74,6 +76,14 @@ class Answer(Generic[RuleType]):
     def tables(self) -> dict[str, pd.DataFrame]:
         """Its CSV files, by stem."""
         return {}
+
+    def sheets(self) -> dict[str, list[tuple[str, pd.DataFrame]]]:
+        """By name, the workbook's sheets that are laid out to be printed: tables under headings."""
+        return {}
+
+    def summary(self) -> list[str]:
+        """What the command prints of it."""
+        return []
 
     def fitted_meshes(self, cohort: Cohort) -> Iterator[tuple[str, Mesh]]:
         """Ids and framed meshes that are too many to keep, and are made as they are written."""

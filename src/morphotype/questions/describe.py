@@ -19,7 +19,7 @@ _NOTABLE = 0.4  # standard deviations
 
 
 def plain_name(column: str) -> str:
-    return column.removesuffix("_mm").removesuffix("_l").removesuffix("_deg").replace("_", " ")
+    return column.removesuffix("_mm").removesuffix("_l").removesuffix("_deg").removesuffix("_kg").replace("_", " ")
 
 
 def size_column(measurements: pd.DataFrame) -> str | None:

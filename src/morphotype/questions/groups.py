@@ -11,12 +11,15 @@ from morphotype.errors import InputError
 from morphotype.questions.base import Answer, Placed, no_columns
 from morphotype.reasons import Reason, because
 from morphotype.records.descriptors import Descriptors
-from morphotype.records.likenesses import Mesh, Portrait
+from morphotype.records.likenesses import Avatar, Mesh, Portrait
 from morphotype.threads import in_threads
 
 
 class Rule(Protocol):
     """Places the members of one group."""
+
+    @property
+    def names(self) -> list[str]: ...
 
     @property
     def records(self) -> Descriptors: ...
@@ -41,6 +44,7 @@ class GroupFit(Generic[RuleType, FindingsType]):
     columns: pd.DataFrame
     models: dict[str, str | Mesh]
     portraits: dict[str, Portrait]
+    avatars: dict[str, Avatar] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,12 +83,17 @@ class GroupedAnswer(Answer[RuleType], Generic[RuleType, FindingsType]):
             notes=[note for _, notes in outcomes for note in notes],
             models={stem: model for fit in fits.values() for stem, model in fit.models.items()},
             portraits={subject: each for fit in fits.values() for subject, each in fit.portraits.items()},
+            avatars={name: each for fit in fits.values() for name, each in fit.avatars.items()},
         )
 
     def records(self, cohort: Cohort) -> Descriptors:
         """Where groups differ in what they need, no scan is made to give all of it."""
         each = [rule.records for rule in self.rules.values()]
         return tuple(record for record in (each[0] if each else ()) if all(record in own for own in each))
+
+    def summary(self) -> list[str]:
+        count = sum(len(rule.names) for rule in self.rules.values())
+        return [f"{self.sought}: {count}"] if count else []
 
     def predict(self, data: Cohort) -> Placed:
         parts = []

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from morphotype.elements import element
+from morphotype.geometry.avatars.foot import closing
+from morphotype.geometry.model.model import bundled_model
 from morphotype.geometry.sampling import simplified
 from morphotype.parts import Part
 from morphotype.records.descriptors import Descriptor, Topology
@@ -20,6 +22,28 @@ class Mesh:
 
     vertices: np.ndarray
     faces: np.ndarray | None = None
+
+
+@element("avatar")
+@dataclass(frozen=True)
+class Avatar:
+    """A body or a foot that is made to measure, on the model's mesh; or the `problem` that there is none.
+
+    `values` are what it was made to, `errors` the standard errors of those that were predicted, and `measured` what
+    measuring it again gives.
+    """
+
+    vertices: np.ndarray | None
+    values: dict[str, float]
+    errors: dict[str, float] = field(default_factory=dict)
+    measured: dict[str, float] = field(default_factory=dict)
+    is_foot: bool = False
+    sex: str = ""
+    problem: str = ""
+
+    @property
+    def faces(self) -> np.ndarray:
+        return closing()[1] if self.is_foot else bundled_model("body").faces
 
 
 @element("homology class")

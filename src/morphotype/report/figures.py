@@ -7,7 +7,7 @@ import pandas as pd
 
 from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.questions.describe import plain_name
-from morphotype.questions.graded_sizes import ChartAnswer
+from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
 from morphotype.report import charts
 from morphotype.report.charts import ALERT, INK, MUTED, PALETTE, Chart, chart, colour, numbers, rule, text, trace
@@ -18,8 +18,10 @@ _MAIN = r"^(stature|(chest|waist|hip|thigh)_girth|foot_length|ball_girth|ball_wi
 
 
 def heading(column: str) -> str:
-    unit = {"mm": " (mm)", "l": " (litres)", "deg": " (degrees)"}.get(column.rpartition("_")[2], "") * ("_" in column)
-    return plain_name(column).replace(" over ", " / ").capitalize() + unit
+    unit = {"mm": " (mm)", "l": " (litres)", "deg": " (degrees)", "kg": " (kg)"}.get(column.rpartition("_")[2], "") * (
+        "_" in column
+    )
+    return plain_name(column).replace(" over ", " / ").capitalize().replace("Bmi", "BMI") + unit
 
 
 def main_measurements(study: Study) -> list[str]:
@@ -79,7 +81,7 @@ def size_map(study: Study, group: str) -> list[Chart]:
     is_covered = people["size_label"].isin(new.names).to_numpy()
     others = range(1, len(new.keys)) or [0]
     plots = [_boxes_over(people, is_covered, new.boxes, new.keys, j, "New chart") for j in others]
-    if in_use:
+    if in_use and not answer.groups[group].is_adopted:
         columns = [study.column(key) for key in in_use.keys]
         known = people.dropna(subset=columns)
         fits = in_use.boxes.assign(known[columns].to_numpy(float)) >= 0
@@ -110,7 +112,7 @@ def _boxes_over(people: pd.DataFrame, is_covered: np.ndarray, boxes: Any, keys: 
     ]
     corners = {
         (low[0], high[0], *((low[j], high[j]) if j else (0, 1)))
-        for low, high in zip(boxes.lows.tolist(), boxes.highs.tolist(), strict=True)
+        for low, high in zip(*((boxes.centres + side * boxes.widths / 2).tolist() for side in (-1, 1)), strict=True)
     }
     look = {"type": "rect", "line": {"color": INK, "width": 1}, "fillcolor": "rgba(0,114,178,0.05)", "layer": "below"}
     shapes = [look | dict(zip(("x0", "x1", "y0", "y1"), corner, strict=True)) for corner in sorted(corners)]

@@ -13,9 +13,9 @@ from morphotype.geometry.sampling import merged_into_cells
 from morphotype.io.tables.names import find_column
 from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.questions.base import Answer
-from morphotype.questions.graded_sizes import ChartAnswer
 from morphotype.questions.morphs import Morphs
-from morphotype.questions.shape_sizes import ShapeSizesAnswer
+from morphotype.questions.sizing.by_shape import ShapeSizesAnswer
+from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
 from morphotype.records.likenesses import Mesh, Portrait
 from morphotype.report.figures import heading, main_measurements
@@ -175,7 +175,16 @@ def population_data(study: Study) -> dict[str, Any]:
         scores = pd.concat(own).set_index("id").filter(regex="^PC[1-3]$")
         table = table.join(scores.drop(columns=table.columns, errors="ignore"), on="id")
     asked_for = [study.column(find_column(map(_as_given, table.columns), name) or name) for name in study.options.show]
-    listed = ["id", "flag", "group", "morphotype", "size_label", "archetype", *main_measurements(study), *asked_for]
+    listed = [
+        "id",
+        "flag",
+        "group",
+        "morphotype",
+        "size_name" if "size_name" in table else "size_label",
+        "archetype",
+        *main_measurements(study),
+        *asked_for,
+    ]
     leading = [*listed, "PC1", "PC2", "fault_score", "unit", "unit_source", "up_axis", "side"]
     wordy = {"reason", "fault_place", "measurement_notes", "file", "front", "removed"}
     names = [

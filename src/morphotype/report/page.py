@@ -9,12 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from morphotype.questions.archetypes import ArchetypesAnswer
-from morphotype.questions.graded_sizes import ChartAnswer
-from morphotype.questions.shape_sizes import ShapeSizesAnswer
+from morphotype.questions.sizing.by_shape import ShapeSizesAnswer
+from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
+from morphotype.reasons import counted, percent
 from morphotype.report import charts, figures
 from morphotype.report.interactive import population_data, shown_portraits, viewer_data
-from morphotype.report.portraits import PortraitView
+from morphotype.report.portraits import PortraitView, avatar_views
 from morphotype.study.study import Study
 from morphotype.threads import in_threads
 
@@ -39,6 +40,7 @@ def render_report(study: Study, jobs: int = -1) -> str:
             by_shape=study.answer(ShapeSizesAnswer),
             archetypes=study.answer(ArchetypesAnswer),
             views=views,
+            avatar_views=avatar_views(study, jobs),
             with_classes=[(each, view) for each, view in drawn if view.classes],
             charts=charts,
             figures=figures,
@@ -62,8 +64,8 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {
         "figure": _figure,
-        "percent": _percent,
-        "counted": _counted,
+        "percent": lambda share: "–" if share is None else percent(share),
+        "counted": counted,
         "rows": _rows,
         "sentence": lambda words: words[:1].upper() + words[1:],
         "of_group": _of_group,
@@ -81,14 +83,6 @@ def _figure(value: Any, decimals: int | str = 0) -> str:
         if decimals == "g"
         else f"{value:,.{decimals}f}"
     )
-
-
-def _percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
-
-
-def _counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from morphotype.errors import SettingsError
 from morphotype.questions.archetypes import ArchetypesAnswer
-from morphotype.questions.graded_sizes import ChartAnswer
-from morphotype.questions.shape_sizes import ShapeSizesAnswer
+from morphotype.questions.sizing.by_shape import ShapeSizesAnswer
+from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
 from morphotype.report import charts, figures
 from morphotype.report.charts import Chart

@@ -5,9 +5,15 @@ from itertools import combinations
 
 import numpy as np
 
-from morphotype.records.likenesses import Portrait
+from morphotype.questions.archetypes import ArchetypesAnswer
+from morphotype.questions.sizing.graded import ChartAnswer
+from morphotype.records.likenesses import Avatar, Portrait
 from morphotype.report import charts
 from morphotype.report.pictures import Picture, draw_scan, empty_picture
+from morphotype.study.study import Study
+from morphotype.threads import in_threads
+
+_MOST_AVATARS = 48
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,23 @@ class PortraitView:
         pairs = [[(c.birth, c.death) for c in self.classes if c.degree == degree] for degree in range(3)]
         diagram = [np.reshape(part, (-1, 2)) for part in pairs]
         return [charts.barcode_chart(diagram), charts.diagram_chart(diagram), charts.landscape_chart(diagram, "birth")]
+
+
+def avatar_views(study: Study, jobs: int) -> dict[str, PortraitView]:
+    """By name: those of each chart's first, commonest and last size, and of the boundary cases."""
+    names = [name for rule in study.answer(ArchetypesAnswer).rules.values() for name in rule.names]
+    for found in study.answer(ChartAnswer).groups.values():
+        names += found.chart["size_label"][[0, found.chart["share"].idxmax(), len(found.chart) - 1]].tolist()
+    made = {
+        name: avatar
+        for name, avatar in study.avatars.items()
+        if name in names[:_MOST_AVATARS] and avatar.vertices is not None
+    }
+
+    def view(avatar: Avatar) -> PortraitView:
+        return PortraitView(Portrait(np.asarray(avatar.vertices), avatar.faces), "foot" if avatar.is_foot else "body")
+
+    return dict(zip(made, in_threads(view, made.values(), jobs), strict=True))
 
 
 def drawn_tapes(portrait: Portrait) -> dict[str, np.ndarray]:

@@ -14,6 +14,7 @@ from morphotype.errors import InputError, SettingsError
 from morphotype.io.sources import STUDY_FOLDERS, STUDY_MARKER
 from morphotype.io.tables.writing import write_csv, write_workbook
 from morphotype.records.cache import prune
+from morphotype.store.avatars import write_avatars
 from morphotype.store.exports import write_models
 from morphotype.store.moving import is_interrupted, own_files, recover, replacing_study
 from morphotype.store.results import Results
@@ -98,7 +99,10 @@ def save(results: Results, cohort: Cohort, report: str, inputs: dict[str, Any], 
             write_state(results, inputs, staging)
             for stem, table in (tables | ({Path(KEY_FILE).stem: key.table()} if key.real_ids else {})).items():
                 write_csv(table, staging / f"{stem}.csv")
-            write_workbook(tables, staging / "tables.xlsx")
+            sheets = {name: each for answer in results.answers.values() for name, each in answer.sheets().items()}
+            write_workbook(tables, sheets, staging / "tables.xlsx")
+            if results.avatars:
+                write_avatars(results.avatars, staging / "avatars")
             write_models(results, cohort, staging)
             (staging / "report.html").write_text(report, "utf-8")
             files = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())

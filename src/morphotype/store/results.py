@@ -11,6 +11,7 @@ from morphotype.parts import Other, Outline
 from morphotype.questions.base import Answer
 from morphotype.questions.settings import Settings
 from morphotype.reasons import Reason
+from morphotype.records.likenesses import Avatar
 
 
 @dataclass(repr=False, kw_only=True)
@@ -67,6 +68,11 @@ class Results(Fitted):
     def tables(self) -> dict[str, pd.DataFrame]:
         """The CSV files beside `subjects.csv`, by stem."""
         return {name: table for answer in self.answers.values() for name, table in answer.tables().items()}
+
+    @property
+    def avatars(self) -> dict[str, Avatar]:
+        """By the label of a size, or the name of a boundary case."""
+        return {name: avatar for answer in self.answers.values() for name, avatar in answer.avatars.items()}
 
     @property
     def counts(self) -> dict[str, int]:

@@ -10,7 +10,8 @@ from morphotype.cohort.cohort import Cohort
 from morphotype.dictionary.entries import MEASUREMENTS
 
 _OUR_COLUMNS = re.compile(
-    r"id|status|reason|fault_place|fault_score|unusual|group|morphotype|ffit_shape|ffit_margin_mm|size_label|size_cluster|size_runner_up"
+    r"id|status|reason|fault_place|fault_score|unusual|group|morphotype|ffit_shape|ffit_margin_mm|size_label|size_name|nearest_size|miss_measurement|miss_by"
+    r"|size_cluster|size_runner_up"
     r"|archetype(_\d+)?|measurement_notes|assignment_notes|file|unit|unit_source|up_axis|front|side|removed|residual_(mean|rms|max)_mm|poor_fit|points|triangles",
     re.IGNORECASE,
 )

@@ -1,6 +1,6 @@
 """The measurements of a body: which there are, and what each tape could not see."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -81,7 +81,7 @@ def measure_body(body: Scan) -> Measurements:
 
 @one_thread
 def measure_found(found: FoundBody) -> Measurements:
-    tailor = Tailor(found)
+    tailor = Tailor.of(found)
     takers = {name: partial(take, tailor) for name, take in _ONCE.items()}
     for side, sign in SIDES.items():
         takers |= {f"{side}_{name}": partial(take, tailor, sign) for name, take in _ON_EACH_SIDE.items()}
@@ -110,6 +110,16 @@ def measure_found(found: FoundBody) -> Measurements:
         if reason:
             sheet.reasons[name] = reason
     return sheet
+
+
+def tape_values(tailor: Tailor, names: Iterable[str]) -> dict[str, float]:
+    """Some measurements of a whole, symmetric body; NaN where one cannot be taken."""
+    takers = {
+        name: partial(_ONCE[name], tailor) if name in _ONCE else partial(_ON_EACH_SIDE[name], tailor, 1)
+        for name in names
+    }
+    tapes = taken(takers)[0]
+    return {name: tapes[name].value if name in tapes else np.nan for name in takers}
 
 
 def _shares(tapes: dict[str, Tape], found: FoundBody, signs: np.ndarray) -> dict[str, np.ndarray]:

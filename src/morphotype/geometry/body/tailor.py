@@ -36,17 +36,24 @@ _UP = np.array([0.0, 0.0, 1.0])
 
 
 class Tailor:
-    """`vertices` [v, 3] are the body in the standard stance, in the scan's unit, on the floor z = 0."""
+    """`neutral` [v, 3] is the body in the standard stance, on the floor z = 0, and `joints` [j, 3] are its joints there."""
 
-    def __init__(self, found: FoundBody) -> None:
-        self.body, self.stature, fit, neutral = anatomy(), found.stature, found.fit, found.neutral
-        smoother, normals = fit.model.smoother, fit.model.smoother.normals(neutral)
+    def __init__(self, neutral: np.ndarray, joints: np.ndarray, stature: float) -> None:
+        self.body, self.stature, self._joints = anatomy(), stature, joints
+        smoother = self.body.model.smoother
+        normals = smoother.normals(neutral)
         bulges = np.einsum("ij,ij->i", neutral - smoother(neutral, 1), normals)
         self.vertices = (neutral + _SAG * bulges[:, None] * normals).astype(float)
-        joints = (fit.model.joints + fit.model.joint_modes @ fit.posture.scores) * fit.posture.scale
-        self._joints = joints + (neutral[0] - fit.unposed(fit.vertices[:1], slice(1))[0] * fit.posture.scale)
         self._loops: dict[float, Tape] = {}
         self._slicers: dict[tuple, Slicer] = {}
+
+    @classmethod
+    def of(cls, found: FoundBody) -> "Tailor":
+        fit, neutral = found.fit, found.neutral
+        joints = (fit.model.joints + fit.model.joint_modes @ fit.posture.scores) * fit.posture.scale
+        return cls(
+            neutral, joints + neutral[0] - fit.unposed(fit.vertices[:1], slice(1))[0] * fit.posture.scale, found.stature
+        )
 
     def point(self, landmark: str, side: int = 1) -> np.ndarray:
         return self.vertices[self.body.landmark(landmark, side)]

@@ -120,7 +120,9 @@ def _ranges(table: pd.DataFrame, labels: list[str]) -> Iterator[tuple[str, Range
         cells = [_ends(_text(cell)) for cell in table[column]]
         if end := _END.search(column):
             pairs.setdefault(_END.sub("", column).strip("_ "), {})[end[1].lower()[:3] in ("max", "to")] = column
-        elif 2 * sum(map(bool, cells)) >= len(cells) and (our_name(column) or not re.search("(?i)size|label", column)):
+        elif 2 * sum(map(bool, cells)) >= len(cells) and (
+            our_name(column) or not re.search("(?i)size|label|model|group", column)
+        ):
             ends = [each or (_text(cell), _text(cell)) for each, cell in zip(cells, table[column], strict=True)]
             ranges = _read(column, ends, labels, _stated(table, column))
             yield column, Ranges(_without_gaps(ranges.edges, is_printed=True), ranges.unit)

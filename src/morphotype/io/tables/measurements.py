@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from morphotype.dictionary.entries import MEASUREMENTS, look_up, names_a_length, our_name
+from morphotype.dictionary.entries import MEASUREMENTS, look_up, names_a_length, our_name, side_of
 from morphotype.dictionary.proportions import Column, likely_units
 from morphotype.dictionary.units import FACTORS, LENGTHS, split_unit
 from morphotype.errors import InputError
@@ -139,12 +139,21 @@ def stand_ins(origins: Sequence[Origin]) -> dict[str, Origin]:
 
 
 def in_our_units(table: pd.DataFrame, origins: Sequence[Origin]) -> pd.DataFrame:
-    """The measurements under our names, without stand-ins."""
+    """The measurements under our names, without stand-ins. Of two feet in one row, the longer counts."""
+    lengths = {
+        side_of(each.column): each.read(table).fillna(0) for each in origins if each.measurement == "foot_length_mm"
+    }
+    shorter = (
+        np.where(lengths["l"] < lengths["r"], "l", "r")
+        if {"l", "r"} <= set(lengths)
+        else np.full(len(table), "neither")
+    )
+    sided = Counter(each.measurement for each in origins if side_of(each.column))
     values: dict[str, pd.Series] = {}
     for origin in (origin for origin in origins if origin.measurement):
-        values[origin.measurement] = values.get(origin.measurement, pd.Series(np.nan, table.index)).fillna(
-            origin.read(table)
-        )
+        own = origin.read(table)
+        own = own.mask(shorter == side_of(origin.column)) if sided[origin.measurement] == 2 else own
+        values[origin.measurement] = values[origin.measurement].fillna(own) if origin.measurement in values else own
     return pd.DataFrame({name: values[name] for name in MEASUREMENTS if name in values}, table.index)
 
 
@@ -152,6 +161,8 @@ def impossible_cells(table: pd.DataFrame, origins: Sequence[Origin]) -> dict[str
     """By the user's column, the values that left a measurement blank."""
     ours = in_our_units(table, origins)
     cells = {
-        each.column: table[each.column][ours[each.measurement].isna()].dropna() for each in origins if each.measurement
+        each.column: table[each.column][ours[each.measurement].isna() & each.read(table).isna()].dropna()
+        for each in origins
+        if each.measurement
     }
     return {name: values for name, values in cells.items() if len(values)}

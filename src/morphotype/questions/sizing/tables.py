@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from morphotype.analyses.weighted import quantiles
 from morphotype.cohort.cohort import Cohort
 from morphotype.questions.groups import Findings, GroupFit, Rule
 from morphotype.questions.portraits import portraits_of
@@ -38,8 +39,11 @@ def size_rows(
     rows["share"] = np.bincount(sizes + 1, weights, count + 1)[1:] / weights.sum()
     rows["subjects"] = np.bincount(sizes + 1, minlength=count + 1)[1:]
     rows["fit_model"] = (off_centre + 2 * unusualness).groupby(sizes).idxmin()
-    quantiles = {"p5": 0.05, "median": 0.5, "p95": 0.95}
-    ranges = {
-        f"{name}_{suffix}": by_size[name].quantile(q).round(1) for name in secondary for suffix, q in quantiles.items()
-    }
+    members = [np.flatnonzero(sizes == size) for size in range(count)]
+    ranges: dict[str, np.ndarray] = {}
+    for name, column in secondary.items():
+        own = np.array(
+            [quantiles(column.to_numpy()[each], weights[each], (0.05, 0.5, 0.95)) for each in members]
+        ).round(1)
+        ranges |= {f"{name}_{suffix}": own[:, i] for i, suffix in enumerate(("p5", "median", "p95"))}
     return rows.join(pd.DataFrame(ranges, index=rows.index))

@@ -1,6 +1,6 @@
 """The two size systems of the currents paper: height bands split in two by shape, and free clusters over everyone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,13 @@ from morphotype.cohort.samples import blanks_in, left_out_notes
 from morphotype.elements import element
 from morphotype.errors import InputError
 from morphotype.features.projection import Projection
+from morphotype.questions.avatars import avatars_of_sizes
 from morphotype.questions.base import Placed
 from morphotype.questions.clusters import ClusterFit, Clustering, Clusters, find_clusters
 from morphotype.questions.describe import build, size_column
 from morphotype.questions.groups import GroupedAnswer, GroupFit, labelled, placed
-from morphotype.questions.size_tables import NO_SIZE_FITS, size_rows, with_fit_models
-from morphotype.reasons import Reason
+from morphotype.questions.sizing.tables import NO_SIZE_FITS, size_rows, with_fit_models
+from morphotype.reasons import Reason, percent
 from morphotype.records.descriptors import Descriptors
 
 _FEWEST_TO_SPLIT = 6
@@ -88,6 +89,12 @@ class ShapeSizesAnswer(GroupedAnswer[ShapeSizeRule, GroupShapeSizes]):
 
     sought, given, step = "Sizes", "size", "Making sizes"
 
+    def summary(self) -> list[str]:
+        return [
+            f"Sizes{f' of {group}' if group else ''}: {len(found.chart)}, for {percent(found.chart['share'].sum())} of them."
+            for group, found in self.groups.items()
+        ]
+
 
 def fit_shape_sizes(
     projection: Projection,
@@ -127,7 +134,12 @@ def fit_shape_sizes(
     clusters = pd.DataFrame({"size_label": free_names}).join(_rows(data, free.labels, free, measurements))
     findings = GroupShapeSizes(pd.concat(charts, ignore_index=True), clusters, free.clustering)
     rule = ShapeSizeRule(key, bands, free_names, free.clusters)
-    return with_fit_models(data, rule, findings, columns, findings.chart)
+    medians = findings.chart.filter(regex="^size_label$|_median$").rename(
+        columns=lambda name: name.removesuffix("_median")
+    )
+    keys = measurements.filter(regex=f"^{key}$|^(chest|ball)_girth_mm$").dropna()
+    avatars = avatars_of_sizes(data, medians.dropna(subset=keys.columns), keys, measurements, notes)
+    return replace(with_fit_models(data, rule, findings, columns, findings.chart), avatars=avatars)
 
 
 def _cluster(data: Cohort, projection: Projection, order_by: pd.Series, count: int | None, fewest: int) -> ClusterFit:

@@ -47,3 +47,14 @@ def bound(cohort: Cohort, name: str, amount: float | str, option: str = "--key",
                 f"type {name}{sign}{number:g}{origin.unit}, or {name}{sign}{number:g}mm if that is meant"
             )
     return column, number
+
+
+def bound_value(cohort: Cohort, name: str, amount: float | str) -> tuple[str, float]:
+    """As `bound`, for a value that someone could have."""
+    column, value = bound(cohort, name, amount, "--base", "=")
+    low, high = MEASUREMENTS[column].possible if column in MEASUREMENTS else (0, np.inf)
+    if not low <= value <= high:
+        raise SettingsError(
+            f"--base {name}={amount}: nobody has a {column} of {value:g}; add the unit, as in {name}={value:g}cm"
+        )
+    return column, value

@@ -1,0 +1,53 @@
+"""Statistics in which a whole-number weight counts as that many rows. Missing values are left out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Z_95 = 1.959964
+
+
+def quantiles(values: ArrayLike, weights: ArrayLike, shares: Sequence[float]) -> np.ndarray:
+    """With weights of one, NumPy's own."""
+    known, masses = _known(values, weights)
+    if not len(known):
+        return np.full(len(shares), np.nan)
+    if masses.min() == masses.max() == 1:
+        return np.quantile(known, shares)
+    order = np.argsort(known, kind="stable")
+    ends = np.cumsum(masses[order] / min(masses.min(), 1))
+    places = np.multiply(shares, ends[-1] - 1)
+    below, above = (
+        known[order][np.searchsorted(ends, np.floor(places) + step, "right").clip(max=len(ends) - 1)] for step in (0, 1)
+    )
+    return below + places % 1 * (above - below)
+
+
+def mean_and_sd(values: ArrayLike, weights: ArrayLike) -> tuple[float, float]:
+    known, masses = _known(values, weights)
+    if not len(known):
+        return np.nan, np.nan
+    mean, counts = np.average(known, weights=masses), masses / min(masses.min(), 1)
+    return float(mean), float(
+        np.sqrt(counts @ (known - mean) ** 2 / (counts.sum() - 1))
+    ) if counts.sum() > 1 else np.nan
+
+
+def effective_size(weights: ArrayLike) -> float:
+    """Kish's: how many people of equal weight would tell as much."""
+    masses = np.asarray(weights, float)
+    return float(masses.sum() ** 2 / (masses @ masses)) if len(masses) else 0.0
+
+
+def share_interval(shares: ArrayLike, count: float) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's 95% interval, for shares of so many people."""
+    p, spread = np.asarray(shares, float).clip(0, 1), Z_95**2 / count
+    middle, margin = (p + spread / 2) / (1 + spread), np.sqrt(spread * p * (1 - p) + spread**2 / 4) / (1 + spread)
+    return (middle - margin).clip(0), (middle + margin).clip(max=1)
+
+
+def _known(values: ArrayLike, weights: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    numbers, masses = np.asarray(values, float), np.asarray(weights, float)
+    is_known = ~np.isnan(numbers) & (masses > 0)
+    return numbers[is_known], masses[is_known]

@@ -1,0 +1,1 @@
+"""Bodies and feet that are made to measure."""

@@ -1,0 +1,179 @@
+"""A body with given measurements, in the standard stance and with a plain head. Levels are those of `anatomy`."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from morphotype.errors import InputError
+from morphotype.geometry.avatars.sculpting import EXACT, Sculptor
+from morphotype.geometry.body.anatomy import anatomy
+from morphotype.geometry.body.framing import USUAL_STATURE_MM, find_framed
+from morphotype.geometry.body.measuring import tape_values
+from morphotype.geometry.body.tailor import Tailor
+from morphotype.geometry.scan import Scan
+
+GIRTHS = ("chest_girth_mm", "waist_girth_mm", "hip_girth_mm")
+OTHERS = (
+    *(f"{name}_girth_mm" for name in ("neck", "underbust", "thigh", "calf", "upper_arm")),
+    *("crotch_height_mm", "shoulder_width_mm", "arm_length_mm"),
+)
+TOLERANCE_MM = 5.0
+SWELLINGS = ((0.725, 0.04), (0.625, 0.045), (0.515, 0.045))  # of the trunk: the level and the reach of each
+
+_SWELLING_SPREAD, _MOST_SWELLING = 0.025, 0.25  # shares of the trunk's width
+_LOOSELY, _CLOSELY = 0.025, 0.002
+_ROUGH_ROUNDS, _MOST_ROUNDS, _NEAR_ENOUGH_MM = 3, 5, 2.0
+_GROWING_UP_MM = (1350.0, 1700.0)
+_THIGH_GAP, _MOST_STRIDE = 0.002, 0.08  # of stature; and a leg's slope
+
+
+@cache
+def _priors() -> dict[str, np.ndarray]:
+    """`tools/make_references.py` makes them."""
+    with files("morphotype").joinpath("data/avatars.npz").open("rb") as file, np.load(file) as arrays:
+        return dict(arrays)
+
+
+class BodyShaper:
+    """The model's modes and three swellings, added to `start` [v, 3]. All is at the usual stature."""
+
+    def __init__(self, start: np.ndarray) -> None:
+        self.body, model = anatomy(), anatomy().model
+        self.start, self.modes = start, model.modes[:, :, model.gestures :].reshape(start.size, -1)
+        self.scores = scores_of(start)
+
+    def vertices(self, parameters: np.ndarray) -> np.ndarray:
+        body, count = self.body, self.modes.shape[1]
+        vertices = self.start + (self.modes @ parameters[:count].astype(np.float32)).reshape(-1, 3)
+        for (level, reach), swelling in zip(SWELLINGS, parameters[count:], strict=True):
+            middle = vertices[body.level(level), :2].mean(axis=0)
+            shares = np.exp(-(((body.z - level) / reach) ** 2) / 2) * (1 - body.arm_shares)
+            vertices[:, :2] += (swelling * shares)[:, None] * (vertices[:, :2] - middle)
+        vertices[:, 2] -= vertices[:, 2].min()
+        return vertices * np.float32(USUAL_STATURE_MM / vertices[:, 2].max())
+
+    def measure(self, parameters: np.ndarray, names: Collection[str]) -> dict[str, float]:
+        model, scores = self.body.model, self.scores + parameters[: len(self.scores)]
+        joints = model.joints + model.joint_modes[:, :, model.gestures :] @ scores
+        return tape_values(Tailor(self.vertices(parameters), joints, USUAL_STATURE_MM), names)
+
+
+def scores_of(vertices: np.ndarray) -> np.ndarray:
+    """Along the model's modes of shape, for a body in the standard stance at the usual stature."""
+    return _scoring() @ (vertices - anatomy().model.mean).ravel()
+
+
+@cache
+def _scoring() -> np.ndarray:
+    model = anatomy().model
+    modes = model.modes[:, :, model.gestures :].reshape(model.mean.size, -1)
+    return (modes / (modes**2).sum(axis=0)).T
+
+
+def at_usual_stature(neutral: np.ndarray) -> np.ndarray:
+    """Symmetric, on the floor, over the model's own place, and with the model's own hands and head in it."""
+    body = anatomy()
+    vertices = (neutral + neutral[body.mirror] * [-1, 1, 1]) / 2
+    vertices[:, 2] -= vertices[:, 2].min()
+    vertices *= USUAL_STATURE_MM / vertices[:, 2].max()
+    vertices[:, 1] += (body.model.mean - vertices)[body.level(0.5), 1].mean()
+    modelled = body.model.shaped(np.append(np.zeros(body.model.gestures), scores_of(vertices)))
+    rest, is_loose = vertices - modelled, ~body.is_shape | body.is_foot
+    around = body.model.smoother(np.column_stack([rest, np.ones(len(rest))]) * ~is_loose[:, None], 12)
+    return (modelled + np.where(is_loose[:, None], around[:, :3], rest)).astype(np.float32)
+
+
+def make_body(
+    wanted: Mapping[str, float], keys: Collection[str], sex: str, is_child: bool, start: np.ndarray | None = None
+) -> tuple[Scan, dict[str, float]]:
+    """The mesh in mm, and what measuring it again gives for its stature and `GIRTHS`, which `wanted` must have.
+
+    Parameters
+    ----------
+    wanted : in mm. Of `OTHERS`, the `keys` are met closely, and the rest as far as the shape allows.
+    sex : `female` or `male`.
+    start : [v, 3] a body in the standard stance; or None for the model's usual one.
+    """
+    priors, scale = _priors(), wanted["stature_mm"] / USUAL_STATURE_MM
+    youth = float(np.interp(wanted["stature_mm"], _GROWING_UP_MM, (1, 0))) * is_child
+    child = priors["child_mean"] + priors["child_growth"] * np.log(min(scale, 1))
+    scores = youth * child + (1 - youth) * priors[f"{sex}_mean"]
+    model = anatomy().model
+    usual = _flat_chested(model.shaped(np.append(np.zeros(model.gestures), scores)), min(2 * youth, 1))
+    shaper = BodyShaper(usual if start is None else at_usual_stature(start))
+    covariance = np.diag(np.append(np.zeros(len(scores)), [_SWELLING_SPREAD**2] * len(SWELLINGS)))
+    covariance[: len(scores), : len(scores)] = (
+        youth * priors["child_covariance"] + (1 - youth) * priors[f"{sex}_covariance"]
+    )
+    sculptor = Sculptor([*GIRTHS, *OTHERS], priors["child_slopes" if youth > 0.5 else f"{sex}_slopes"], covariance)
+
+    others = [
+        name for name in OTHERS if name != "underbust_girth_mm" or name in keys or (sex == "female" and not youth)
+    ]
+    leeways = dict.fromkeys(GIRTHS, EXACT) | {
+        name: _CLOSELY if name in keys else _LOOSELY for name in others if name in wanted
+    }
+    aims, parameters = {name: wanted[name] / scale for name in leeways}, np.zeros(len(covariance))
+    for _ in range(_ROUGH_ROUNDS):
+        parameters = sculptor.step(parameters, shaper.measure(parameters, leeways), aims, leeways)
+
+    # The rest is left to the swellings, which move little else. The last word has the fit, as when a user measures the mesh.
+    fine = Sculptor(sculptor.names, sculptor.slopes[:, len(scores) :], np.eye(len(SWELLINGS)))
+    exact, found = dict.fromkeys(GIRTHS, EXACT), shaper.measure(parameters, GIRTHS)
+    best: tuple[float, Scan, dict[str, float]] | None = None
+    for _ in range(_MOST_ROUNDS):
+        parameters[len(scores) :] += fine.step(np.zeros(len(SWELLINGS)), found, aims, exact)
+        if not abs(parameters[len(scores) :]).max() < _MOST_SWELLING:
+            break
+        mesh = Scan(_finished(shaper.vertices(parameters)) * scale, model.faces)
+        again = find_framed(mesh)
+        measured = {"stature_mm": again.stature} | tape_values(Tailor.of(again), GIRTHS)
+        miss = (
+            np.inf
+            if again.frame.doubt
+            else np.nan_to_num([abs(measured[name] - wanted[name]) for name in measured], nan=np.inf).max()
+        )
+        best = best if best and best[0] <= miss else (miss, mesh, measured)
+        if miss < _NEAR_ENOUGH_MM:
+            break
+        found = {name: measured[name] / scale for name in GIRTHS}
+    if best is None or best[0] > TOLERANCE_MM:
+        raise InputError("no body has this stature, chest, waist and hip together; check them")
+    return best[1:]
+
+
+def _flat_chested(vertices: np.ndarray, share: float) -> np.ndarray:
+    """The model's modes leave a child some of a woman's bust."""
+    body = anatomy()
+    is_bust = body.is_torso & (body.z > 0.685) & (body.z < 0.765) & (body.y < -0.04)
+    region = body.model.smoother(is_bust, 10)
+    return vertices + (share * region)[:, None] * (body.model.smoother(vertices, 60) - vertices) if share else vertices
+
+
+def _finished(vertices: np.ndarray) -> np.ndarray:
+    """With a plain head, and with the feet far enough apart for thick thighs."""
+    body, priors = anatomy(), _priors()
+    rows, mean = np.flatnonzero(body.is_head), body.model.mean
+    affine = np.linalg.lstsq(np.column_stack([mean[rows], np.ones(len(rows))]), vertices[rows], rcond=None)[0]
+    plain = np.column_stack([mean + priors["plain_head"], np.ones(len(mean))]) @ affine
+    shares = np.clip(body.model.smoother(np.linalg.norm(priors["plain_head"], axis=1) > 0, 4) * 2 - 1, 0, 1)[:, None]
+    vertices = vertices + shares * (plain - vertices)
+
+    hip = vertices[body.level(0.5), 2].mean()
+    is_thigh = body.is_leg & (body.x > 0) & (body.z > 0.25) & (body.z < 0.43)
+    slope = np.clip(
+        ((_THIGH_GAP * USUAL_STATURE_MM - vertices[is_thigh, 0]) / (hip - vertices[is_thigh, 2])).max(), 0, _MOST_STRIDE
+    )
+    ankle = vertices[body.level(0.05), 2].mean()
+    vertices[:, 0] += (
+        slope
+        * np.sign(body.x)
+        * body.model.share_of("hip", "knee", "ankle")
+        * np.clip(hip - vertices[:, 2], 0, hip - ankle)
+    )
+    neck = vertices[body.level(0.87), 2].mean()
+    over = vertices[:, 2] > neck
+    vertices[over, 2] = neck + (vertices[over, 2] - neck) * (USUAL_STATURE_MM - neck) / (vertices[:, 2].max() - neck)
+    return vertices

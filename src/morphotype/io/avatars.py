@@ -1,0 +1,84 @@
+"""Files for garment programs: meshes with Y up, and Seamly2D's individual measurements."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+_SEAMLY_NAMES = {
+    "stature_mm": "height",
+    "head_girth_mm": "head_circ",
+    "neck_girth_mm": "neck_mid_circ",
+    "neck_base_girth_mm": "neck_circ",
+    "chest_girth_mm": "bust_circ",
+    "underbust_girth_mm": "lowbust_circ",
+    "waist_girth_mm": "waist_circ",
+    "high_hip_girth_mm": "highhip_circ",
+    "hip_girth_mm": "hip_circ",
+    "thigh_girth_mm": "leg_thigh_upper_circ",
+    "knee_girth_mm": "leg_knee_circ",
+    "calf_girth_mm": "leg_calf_circ",
+    "ankle_girth_mm": "leg_ankle_high_circ",
+    "upper_arm_girth_mm": "arm_upper_circ",
+    "wrist_girth_mm": "arm_wrist_circ",
+    "crotch_height_mm": "leg_crotch_to_floor",
+    "outside_leg_mm": "leg_waist_side_to_floor",
+    "crotch_length_mm": "crotch_length",
+    "hip_height_mm": "height_hip",
+    "bust_height_mm": "height_bustpoint",
+    "bust_span_mm": "bustpoint_to_bustpoint",
+    "shoulder_width_mm": "width_shoulder",
+    "back_shoulder_width_mm": "shoulder_tip_to_shoulder_tip_b",
+    "across_back_mm": "across_back_b",
+    "arm_length_mm": "arm_shoulder_tip_to_wrist",
+    "back_length_mm": "neck_back_to_waist_b",
+    "front_length_mm": "neck_front_to_waist_f",
+    "foot_length_mm": "foot_length",
+    "ball_width_mm": "foot_width",
+    "ball_girth_mm": "foot_circ",
+    "instep_girth_mm": "foot_instep_circ",
+}
+_NO_SYSTEM, _NO_BIRTH_DATE = "998", "1800-01-01"  # the schema asks for both
+
+
+def write_meshes(stem: Path, vertices: np.ndarray, faces: np.ndarray, with_stl: bool) -> None:
+    """A framed mesh, turned to face +Z with +Y up. GLB is in metres, as its standard asks; the others are in mm."""
+    import trimesh
+
+    upright = vertices[:, [0, 2, 1]].astype(float) * [1, 1, -1]
+    lines = "v %.2f %.2f %.2f\n" * len(upright) % tuple(upright.ravel().tolist())
+    lines += "f %d %d %d\n" * len(faces) % tuple((faces + 1).ravel().tolist())
+    Path(f"{stem}.obj").write_text(lines, "ascii")
+    trimesh.Trimesh(upright / 1000, faces, process=False).export(f"{stem}.glb")
+    if with_stl:
+        trimesh.Trimesh(upright, faces, process=False).export(f"{stem}.stl")
+
+
+def write_smis(path: Path, values: Mapping[str, float], sex: str, notes: str) -> None:
+    """Version 0.3.4 of the format."""
+    root = ElementTree.Element("smis")
+    notes = "".join(filter(str.isprintable, notes))
+    for tag, text in {
+        "version": "0.3.4",
+        "read-only": "false",
+        "notes": notes,
+        "unit": "mm",
+        "pm_system": _NO_SYSTEM,
+    }.items():
+        ElementTree.SubElement(root, tag).text = text
+    personal = ElementTree.SubElement(root, "personal")
+    for tag, text in {
+        "family-name": "",
+        "given-name": "",
+        "birth-date": _NO_BIRTH_DATE,
+        "gender": sex or "unknown",
+        "email": "",
+    }.items():
+        ElementTree.SubElement(personal, tag).text = text
+    measurements = ElementTree.SubElement(root, "body-measurements")
+    for ours, name in _SEAMLY_NAMES.items():
+        if ours in values:
+            ElementTree.SubElement(measurements, "m", name=name, value=f"{values[ours]:.1f}")
+    ElementTree.indent(root)
+    ElementTree.ElementTree(root).write(path, "UTF-8", xml_declaration=True)

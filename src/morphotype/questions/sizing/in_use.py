@@ -1,0 +1,64 @@
+"""The user's own chart, as the same kind of object as ours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from morphotype.analyses.boxes import Boxes
+from morphotype.cohort.cohort import Cohort
+from morphotype.dictionary.units import FACTORS
+from morphotype.errors import as_wrong_call
+from morphotype.io.tables.charts import WrittenChart
+from morphotype.io.tables.names import find_column, sex_of
+from morphotype.questions.sizing.chart import Chart
+from morphotype.questions.sizing.names import distinct
+
+
+@dataclass(frozen=True)
+class ChartInUse:
+    """`keys` are the cohort's columns for the chart's own."""
+
+    written: WrittenChart
+    keys: list[str]
+
+    @classmethod
+    def of(cls, written: WrittenChart, cohort: Cohort) -> "ChartInUse":
+        purpose = f"the chart {written.path.name}"
+        return cls(written, [cohort.measurement_named(name) or cohort.column(name, purpose) for name in written.ranges])
+
+    def for_group(self, data: Cohort, group: str, usual_stature: float | None) -> Chart:
+        """If the chart has a column of groups that names this one, only those sizes."""
+        with as_wrong_call():
+            ranges = self.written.with_units(data.settings.units, usual_stature)
+        edges = []
+        for key, each in zip(self.keys, ranges.values(), strict=True):
+            origin = None if key == data.measurement_named(key) else data.origin_of(key)
+            is_ours = key == data.measurement_named(key)
+            edges.append(
+                each.in_our_unit
+                if is_ours
+                else each.in_our_unit / FACTORS[origin.unit]
+                if origin and each.unit
+                else each.edges
+            )
+        table, rows = self.written.table, np.arange(len(self.written.table))
+        for column in filter(
+            None, (find_column(table.columns, name) for name in ("group", data.settings.by or "group"))
+        ):
+            words = table[column].astype(str).str.removesuffix(".0")
+            is_own = (words.str.casefold() == group.casefold()) | (words.map(sex_of) == (sex_of(group) or "-"))
+            rows = np.flatnonzero(is_own) if is_own.any() else rows
+        names = [self.written.names[row] for row in rows]
+        spoken = (
+            table[column].astype(str).iloc[rows].tolist()
+            if (column := find_column(table.columns, "size_name") or "")
+            else names
+        )
+        labels = [name if not group or name.startswith(f"{group} ") else f"{group} {name}" for name in names]
+        lows, highs = np.transpose(np.array(edges)[:, rows], (2, 1, 0))
+        return Chart(
+            distinct(labels),
+            self.keys,
+            Boxes(lows, highs),
+            [own if own not in ("None", "nan") else name for own, name in zip(spoken, names, strict=True)],
+        )

@@ -1,0 +1,83 @@
+"""What sizes are called: labels that give their centres, and names that people say."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+_INCH = 25.4
+_LETTERS = {"foot_length_mm": "L", "ball_width_mm": "W", "crotch_height_mm": "I"}
+_SHORTEST_ADULT_FOOT = 210.0  # the UK's formula does not hold under it
+_WORDS = {
+    "girth": ("slim", "full"),
+    "width": ("narrow", "wide"),
+    "breadth": ("narrow", "wide"),
+    "mass": ("light", "heavy"),
+}
+
+
+def in_centimetres(centre: float, _: int = 0) -> str:
+    return f"{round(centre / 10, 2):g}"
+
+
+def in_inches(centre: float, _: int = 0) -> str:
+    whole, quarters = divmod(round(4 * centre / _INCH), 4)
+    return f"{whole}{('', '¼', '½', '¾')[quarters]}"
+
+
+def as_it_is(centre: float, _: int = 0) -> str:
+    return f"{centre:.8g}"
+
+
+def letter_code(_: float, above_medium: int) -> str:
+    extras = abs(above_medium) - 1
+    return (
+        "M" if not above_medium else (f"{extras}X" if extras > 2 else "X" * extras) + ("L" if above_medium > 0 else "S")
+    )
+
+
+def dress_size(_: float, above_anchor: int) -> str:
+    """A bust of 88 cm is about a European 38 and a British 10."""
+    number = 38 + 2 * above_anchor
+    return f"{number} (UK {number - 28})" if number > 28 else str(number)
+
+
+def shoe_size(length: float, _: int = 0) -> str:
+    """Mondopoint, and the nearest half sizes by the usual formulas."""
+    european, british = (round(2 * size) / 2 for size in (0.15 * length + 2, 3 * length / _INCH - 23))
+    return f"{length:g} (EU {european:g}{f', UK {british:g}' if length >= _SHORTEST_ADULT_FOOT else ''})"
+
+
+def is_of_a_foot(key: str) -> bool:
+    return key.startswith(("foot_", "ball_", "instep_", "heel_"))
+
+
+def label(keys: Sequence[str], centre: np.ndarray, inches: bool) -> str:
+    """Such as `C96 S175`: bodies in centimetres and feet in millimetres. Letters keep it from being read as a date."""
+    parts = []
+    for key, value in zip(keys, centre, strict=True):
+        is_body = key.endswith("_mm") and not is_of_a_foot(key)
+        divisor = (_INCH if inches and key != "stature_mm" else 10) if is_body else 1
+        parts.append(f"{_LETTERS.get(key, key[0].upper())}{value / divisor:.{3 if divisor == _INCH else 8}g}")
+    return " ".join(parts)
+
+
+def spoken(run: str, keys: Sequence[str], offsets: Sequence[int]) -> str:
+    """Such as `M long`. `offsets` are the steps from the regular size along each of the later `keys`."""
+    words = []
+    for key, offset in zip(keys, offsets, strict=True):
+        usual = ("short", "long") if key.endswith("_mm") else ("low", "high")
+        word = next((pair for part, pair in _WORDS.items() if part in key), usual)[offset > 0]
+        if offset:
+            words.append({1: "", 2: "extra "}.get(abs(offset), f"{abs(offset)}X ") + word)
+    size, _, equivalents = run.partition(" (")
+    return " ".join([size, *(words or ["regular"] * bool(keys)), *([f"({equivalents}"] if equivalents else [])])
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """A name that repeats gets a number."""
+    counts: dict[str, int] = {}
+    numbered = []
+    for name in names:
+        counts[name] = counts.get(name, 0) + 1
+        numbered.append(name if counts[name] == 1 else f"{name} #{counts[name]}")
+    return numbered

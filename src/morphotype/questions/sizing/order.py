@@ -1,0 +1,19 @@
+"""How many of each size to order."""
+
+import numpy as np
+import pandas as pd
+
+from morphotype.analyses.weighted import share_interval
+
+
+def order_columns(demand: np.ndarray, total: int, people: float) -> pd.DataFrame:
+    """Whole numbers in proportion to `demand` that add up to `total`, by largest remainder; and each one's 95% interval.
+
+    That allows for chance both among the `people` measured and among those who will wear the order.
+    """
+    exact = total * demand / demand.sum()
+    counts = np.floor(exact).astype(int)
+    counts[np.argsort(counts - exact, kind="stable")[: total - counts.sum()]] += 1
+    low, high = share_interval(exact / total, 1 / (1 / people + 1 / total))
+    ends = np.minimum(np.floor(total * low), counts), np.maximum(np.ceil(total * high), counts)
+    return pd.DataFrame({"order": counts, "order_low": ends[0].astype(int), "order_high": ends[1].astype(int)})
