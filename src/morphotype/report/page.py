@@ -24,6 +24,7 @@ def render_report(study: Study, jobs: int = -1) -> str:
     """The whole page. It holds no face, no link outside, and only the user's columns that are `reportable`."""
     shown = shown_portraits(study)
     drawn = list(zip(shown, in_threads(lambda each: PortraitView(each.portrait, study.part), shown, jobs), strict=True))
+    avatars = avatar_views(study, jobs)
     views: dict[str, dict[str, PortraitView]] = defaultdict(dict)
     for each, view in drawn:
         views[each.section][each.id] = view
@@ -40,13 +41,13 @@ def render_report(study: Study, jobs: int = -1) -> str:
             by_shape=study.answer(ShapeSizesAnswer),
             archetypes=study.answer(ArchetypesAnswer),
             views=views,
-            avatar_views=avatar_views(study, jobs),
+            avatar_views=avatars,
             with_classes=[(each, view) for each, view in drawn if view.classes],
             charts=charts,
             figures=figures,
             viewer=viewer_data(study, shown),
             population=population_data(study),
-            pictures={picture.key: picture.url for _, view in drawn for picture in view.pictures},
+            pictures={each.key: each.url for view in (*(own for _, own in drawn), *avatars.values()) for each in view.pictures},
             plotly_js=get_plotlyjs(),
         )
     )

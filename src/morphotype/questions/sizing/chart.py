@@ -72,7 +72,7 @@ class Chart:
             "size_label": np.array([*self.names, NO_SIZE_FITS], object)[sizes],
             "size_name": np.array([*(self.spoken or self.names), NO_SIZE_FITS], object)[sizes],
             "nearest_size": np.array(self.names, object)[nearest],
-            "miss_measurement": np.array([*self.keys, np.nan], object)[np.where(sizes == NO_SIZE, worst, -1)],
+            "miss_measurement": np.array([*self.keys, ""], object)[np.where(sizes == NO_SIZE, worst, -1)],
             "miss_by": np.where(sizes == NO_SIZE, misses[np.arange(len(worst)), worst].round(2), np.nan),
         }
         return pd.DataFrame(columns, values.index)
