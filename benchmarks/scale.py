@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import morphotype as mt
 from benchmarks.harness import Row, command, duration, light_bodies, synthetic_women
 
-_LIMITS = ("questions.clusters.MOST_CLUSTERED", "questions.screen.MOST_IN_TREE", "questions.archetypes.MOST_FITTED")
+_LIMITS = ("questions.clusters.MOST_CLUSTERED", "questions.screen.MOST_IN_TREE", "questions.mixtures.MOST_FITTED")
 
 
 def _growth(case, counts, arguments_for, folder):

@@ -12,6 +12,7 @@ from morphotype.analyses.pam import build_medoids, swap_medoids
 
 CONTINUUM = np.random.default_rng(0).normal(size=(120, 4))
 DISTANCES = cdist(CONTINUUM, CONTINUUM)
+ONES = np.ones(len(DISTANCES))
 
 
 def blobs(sizes):
@@ -47,14 +48,14 @@ def test_linkages_equal_scikit_learn(method):
 
 @pytest.mark.parametrize("k", [1, 2, 5, 11])
 def test_pam_equals_its_peer(k):
-    assert set(swap_medoids(DISTANCES, build_medoids(DISTANCES, k))) == set(
+    assert set(swap_medoids(DISTANCES, ONES, build_medoids(DISTANCES, ONES, k))) == set(
         kmedoids.pam(DISTANCES, k, init="build").medoids
     )
 
 
 def test_indices_and_figures_equal_their_definitions():
     labels = Morphotypes(4).fit_predict(CONTINUUM)
-    figures = PartitionFigures(DISTANCES, DISTANCES**2, labels)
+    figures = PartitionFigures(DISTANCES, DISTANCES**2, labels, ONES)
     clusters = [CONTINUUM[labels == label] for label in range(4)]
     means = np.array([cluster.mean(axis=0) for cluster in clusters])
     widths = metrics.silhouette_samples(CONTINUUM, labels)

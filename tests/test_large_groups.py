@@ -24,7 +24,7 @@ def test_those_outside_the_sample_get_their_type_and_the_extremes_are_kept(limit
     settings = {"types": {"count": 3, "method": "ward", "columns": list(table)}, "archetypes": 3}
     exact = run(table, tmp_path / "exact", **settings)
     limit("questions.clusters.MOST_CLUSTERED", 60)
-    limit("questions.archetypes.MOST_FITTED", 300)
+    limit("questions.mixtures.MOST_FITTED", 300)
     sampled = run(table, tmp_path / "sampled", **settings)
 
     assert not any("sample" in note or "random" in note for note in exact.notes)

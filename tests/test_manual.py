@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -26,13 +27,28 @@ def blocks(page):
 )
 def test_walk_throughs_run(page, made, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    follow(page)
+    assert len(Path(made).read_text("utf-8").splitlines()) > 1
+
+
+def test_the_seat_walk_through_gives_what_it_says(shared, tmp_path, monkeypatch):
+    for path in shared("data/ansur2").glob("*.csv"):
+        shutil.copy(path, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    follow("seat.md", "--avatars")
+    tables = morphotype.load("study").tables
+    assert 0.95 <= tables["archetypes"]["accommodated"][0] <= 0.97
+    assert len(list(Path("study/avatars").glob("*.obj"))) == len(tables["archetypes"]) <= 12
+    assert tables["accommodation"]["share"].iloc[-1] == pytest.approx(0.75, abs=0.03)
+
+
+def follow(page, *options):
     names = {}
     for language, code in blocks(page):
         if language == "python":
             exec(code, names)
         else:
-            assert command(*shlex.split(code)[1:]).exit_code == 0, code
-    assert len(Path(made).read_text("utf-8").splitlines()) > 1
+            assert command(*shlex.split(code)[1:], *options).exit_code == 0, code
 
 
 def test_every_public_name_imports_and_is_listed():
@@ -46,7 +62,21 @@ def test_the_example_settings_are_valid(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["demo", "run", "screen", "measure", "types", "sizes", "archetypes", "register", "assign", "avatars"]
+    "name",
+    [
+        "demo",
+        "run",
+        "screen",
+        "measure",
+        "types",
+        "sizes",
+        "archetypes",
+        "accommodation",
+        "compare",
+        "register",
+        "assign",
+        "avatars",
+    ],
 )
 def test_each_command_has_an_example(name):
     assert f"Example: morphotype {name}" in command(name, "--help").stdout

@@ -87,10 +87,12 @@ def test_a_format_1_study_is_refitted_with_its_own_settings_columns_and_chart(tm
     measured = before.subjects[["id", "Bust (cm)", "waist", "hips", "height"]]
     after = run(measured, out, questions=["screen"])
     assert json.loads((out / "study.json").read_bytes())["format_version"] == FORMAT_VERSION
-    same = before.subjects.columns.drop("size_label")  # today's charts fit more people
+    # Today's charts fit more people, and this study's weights now count in screening, types and archetypoids.
+    same = before.subjects.columns.drop(before.subjects.filter(regex="^(size_label|fault_score|morphotype|archetype)"))
     pd.testing.assert_frame_equal(after.subjects[same], before.subjects[same], check_dtype=False)
-    for stem in ("morphotypes", "archetypes", "scores"):
-        pd.testing.assert_frame_equal(after.tables[stem], before.tables[stem], check_dtype=False)
+    assert after.options.weights == before.options.weights is not None
+    for stem, label in {"morphotypes": "morphotype", "archetypes": "archetype", "scores": "id"}.items():
+        assert list(after.tables[stem][label]) == list(before.tables[stem][label])
     for group, chart in before.answers["sizes"].rules.items():
         new = after.answers["sizes"].rules[group]
         assert (new.keys, len(new.names), new.tolerances.tolist()) == (

@@ -77,6 +77,15 @@ def survey_moments():
     return arrays
 
 
+def us_people():
+    """Only what a target is matched on. NHANES's own girths stay out, so that they can check the result."""
+    table = read_table(SHARED / "data/surveys/nhanes_2017_2020.csv").query("pregnant != 'yes' and survey_weight > 0")
+    people = table.assign(is_male=table["sex"] == "M")[
+        ["is_male", "age_years", "stature_mm", "mass_kg", "survey_weight"]
+    ]
+    return {"us_people": people.dropna().astype(float).round({"survey_weight": -1}).to_numpy("f4")}
+
+
 def relief(is_counted):
     """[k, k] takes scores to the mean square of the fine relief that they add to these vertices."""
     model = anatomy().model
@@ -120,5 +129,5 @@ def avatar_priors():
 
 
 if __name__ == "__main__":
-    np.savez_compressed(DATA / "surveys.npz", **survey_moments())
+    np.savez_compressed(DATA / "surveys.npz", **survey_moments(), **us_people())
     np.savez_compressed(DATA / "avatars.npz", **avatar_priors())

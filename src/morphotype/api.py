@@ -52,8 +52,8 @@ def run(
     inputs : folders, scans, `.npz` archives, landmark files, outline images or tables; scans by id; or a DataFrame.
     out : the study's folder. If it holds a study, its questions, settings and subjects table carry over, and only what
         no longer holds is worked out again.
-    questions : some of `screen`, `measure`, `types`, `sizes` and `archetypes`; all by default. The first two
-        always run. `register` also writes the fitted templates.
+    questions : some of `screen`, `measure`, `population`, `types`, `sizes`, `archetypes`, `accommodation` and `compare`;
+        by default all that the settings allow. The first three always run. `register` also writes the fitted templates.
     config : a TOML file of settings, which `settings` override.
     fresh : carry nothing over but the cache and the key to the pseudonyms.
     unset : saved settings to forget, such as `by` or `sizes.chart`; or questions, with their results.

@@ -106,10 +106,22 @@ _NOTES = {
     "archetypoid_sample": (
         "Archetypoids{group:in} were fitted on the outermost {count:,} subjects and a weighted sample of the rest."
     ),
+    "range_short": (
+        "The range of the boundary cases{group:in} holds {held} of people, not {wanted}; "
+        "ask for no number of them, or name fewer dimensions with --column."
+    ),
     "tape_slips": "These tape values of {measurement} are far from the scans', and were left out as slips {who}.",
     "not_calibrated": "Not calibrated, since no correction lowers the error on subjects held out: {who.names}.",
     "poor_fits": "The template fits these scans poorly {who}.",
     "fewer_sizes": "Only {count} sizes{group:in} would hold anyone, so no more were made.",
+    "only": "Only the {count:,} of {total:,} subjects with {conditions} are in the study.",
+    "weightless": "Subjects with a survey weight of zero are not in the study {who}.",
+    "target": (
+        "The results describe {name}. The {people:,} people measured were reweighted, to an effective sample size of "
+        "{size:,}; {share} of the target lies beyond what they can carry, and is extrapolated by synthetic people."
+    ),
+    "not_carried": "These lack a sex, stature, mass or age, and have no weight in the target {who}.",
+    "comparison_sample": "The tests of shape are those of a random {count:,} subjects.",
     "too_varied": "The people{group:in} vary too much for {count} sizes to fit 95%; give --coverage, or part them with --by.",
     "order_rule": "In the order of {total:,}, anyone whom no size fits is counted in the nearest size.",
     "no_avatar": "No avatar was made for these {names}, since {why}.",
@@ -160,6 +172,8 @@ class Reason:
     def without_names(self, pseudonyms: Mapping[str, str]) -> "Reason":
         """With nothing of a file in it, and with ids as their pseudonyms. Those who have none are only counted."""
         hidden: dict[str, Any] = {name: "" for name in ("file", "detail") if name in self.arguments}
+        if "conditions" in self.arguments:  # they may quote an id
+            hidden["conditions"] = "the conditions given"
         if who := self.arguments.get("who"):
             hidden["who"] = replace(who, first=[pseudonyms[each] for each in who.first if each in pseudonyms])
         return Reason(self.code, self.arguments | hidden)

@@ -7,10 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morphotype.analyses.boxes import Boxes
 from morphotype.analyses.grids import Axis, Grid, Grids, in_order_of_making
 from morphotype.errors import InputError, SettingsError
+from morphotype.weighted import checked_weights, distinct_rows
 
 MOST_KEYS = 5
 LEAST_SHARE = 0.01  # when the number of sizes is chosen from the data, each must hold this
@@ -66,6 +68,7 @@ class GradedChart(BaseEstimator):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         values, weights = self._checked(X, sample_weight)
         grids = self._grids(values, weights)
+        validate_data(self, X, skip_check_array=True)
         self.coverage_curve_ = grids.curve
         most = min(self.n_sizes or len(grids.curve), len(grids.curve))
         if self.coverage:
@@ -83,7 +86,8 @@ class GradedChart(BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Rows of `boxes_`, or -1 where no size fits."""
-        return self.boxes_.assign(np.asarray(X, dtype=float))
+        check_is_fitted(self)
+        return self.boxes_.assign(validate_data(self, X, dtype=float, reset=False, ensure_all_finite=False))
 
     def held_out(
         self, X: ArrayLike, sample_weight: ArrayLike | None = None, random_state: int = 0
@@ -109,7 +113,8 @@ class GradedChart(BaseEstimator):
         }
 
     def _grids(self, values: np.ndarray, weights: np.ndarray) -> Grids:
-        steps = 2 * np.asarray(self.tolerances, float)
+        firsts, copies = distinct_rows(values)  # so that weights and repeated rows give the same chart
+        values, weights, steps = values[firsts], np.bincount(copies, weights), 2 * np.asarray(self.tolerances, float)
         anchors, grains = (
             np.full(len(steps), np.nan if each is None else each, float) for each in (self.anchors, self.grains)
         )
@@ -134,4 +139,4 @@ class GradedChart(BaseEstimator):
             raise SettingsError(f"n_sizes is a whole number from 1, not {self.n_sizes}")
         if values.shape[1:] != tolerances.shape or len(values) < 2 or not np.isfinite(values).all():
             raise InputError(f"X needs two or more rows of {len(tolerances)} finite values")
-        return values, np.ones(len(values)) if sample_weight is None else np.asarray(sample_weight, float)
+        return values, checked_weights(sample_weight, len(values))

@@ -1,66 +1,90 @@
-"""Ward, complete linkage, k-means and PAM behind one call, on features or on distances."""
+"""Ward, complete linkage, k-means and PAM behind one call, on weighted features or distances."""
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, euclidean_distances
 from threadpoolctl import ThreadpoolController
 
 from morphotype.analyses.pam import build_medoids, swap_medoids
+from morphotype.analyses.ward import weighted_ward
 from morphotype.errors import InputError, SettingsError
 from morphotype.spaces.modes import PrincipalModes
+from morphotype.weighted import distinct_rows
 
 METHODS = ("ward", "complete", "kmeans", "pam", "modes")
-MOST_SUBJECTS = 20_000  # all pairs are held in memory
+BY_MEANS = ("kmeans", "modes")
+MOST_SUBJECTS = 20_000  # whose distances are held in memory
 _KMEANS_STARTS, _SUBSAMPLES = 10, 15
 
 
 @dataclass(frozen=True)
 class Points:
-    """Subjects' distances [n, n] and, where the space has them, their features [n, p]."""
+    """Subjects with positive `weights` [n], and either their `features` [n, p] or their `given` distances [n, n]."""
 
-    distances: np.ndarray
-    features: np.ndarray | None
+    weights: np.ndarray
+    features: np.ndarray | None = None
+    given: np.ndarray | None = None
 
     @classmethod
-    def of(cls, X: ArrayLike, metric: str) -> "Points":
+    def of(cls, X: ArrayLike, metric: str, weights: np.ndarray | None = None) -> "Points":
         """`metric` is `euclidean` for features, or `precomputed` for distances."""
         array = np.ascontiguousarray(X, dtype=np.float64)
         if array.ndim != 2 or not np.isfinite(array).all():
             raise InputError("X must be a matrix of finite numbers, with a row per subject")
-        if len(array) > MOST_SUBJECTS:
-            raise InputError(f"{len(array):,} subjects are more than the limit of {MOST_SUBJECTS:,} for one fit")
+        weights = np.ones(len(array)) if weights is None else weights
         if metric == "euclidean":
-            centred = array - array.mean(axis=0)
-            distances = euclidean_distances(centred)
-            # Products leave rounding noise between equal rows, which would make them count as distinct people.
-            distances[distances < 1e-7 * np.linalg.norm(centred, axis=1)] = 0
-            return cls(np.minimum(distances, distances.T), array)
+            return cls(weights, array)
         if metric != "precomputed":
             raise SettingsError(f"there is no metric {metric!r}; choose euclidean or precomputed")
         if array.shape[0] != array.shape[1] or not np.allclose(array, array.T):
             raise InputError("precomputed distances must be a square, symmetric matrix")
-        return cls(array, None)
+        return cls(weights, None, array)
 
-    def subset(self, rows: np.ndarray, needs_distances: bool = True) -> "Points":
-        distances = self.distances[rows][:, rows] if needs_distances else np.empty((0, 0))
-        return Points(np.ascontiguousarray(distances), None if self.features is None else self.features[rows])
+    def __len__(self) -> int:
+        return len(self.weights)
 
-    @property
-    def n_distinct(self) -> int:
-        return len(np.unique((self.distances == 0).argmax(axis=1)))
+    @cached_property
+    def distances(self) -> np.ndarray:
+        if self.features is None:
+            return np.asarray(self.given)
+        if len(self) > MOST_SUBJECTS:
+            raise InputError(
+                f"{len(self):,} subjects are more than the limit of {MOST_SUBJECTS:,} for this method; use k-means"
+            )
+        centred = self.features - self.features.mean(axis=0)
+        distances = euclidean_distances(centred)
+        # Products leave rounding noise between equal rows, which would make them count as distinct people.
+        distances[distances < 1e-7 * np.linalg.norm(centred, axis=1)] = 0
+        return np.minimum(distances, distances.T)
+
+    def subset(self, rows: np.ndarray) -> "Points":
+        if len(rows) == len(self):
+            return self
+        if self.features is None:
+            return Points(self.weights[rows], None, np.ascontiguousarray(self.distances[rows][:, rows]))
+        return Points(self.weights[rows], self.features[rows])
+
+    def merged(self) -> tuple["Points", np.ndarray]:
+        """Equal subjects as one with their summed weight, and the first row of each."""
+        if self.features is None:
+            firsts, copies = np.unique((self.distances == 0).argmax(axis=1), return_inverse=True)
+        else:
+            firsts, copies = distinct_rows(self.features)
+        return replace(self.subset(firsts), weights=np.bincount(copies, self.weights)), firsts
 
 
 def linkage(points: Points, method: str) -> np.ndarray:
     """SciPy's linkage matrix. Ward works on any distances, through the Lance-Williams update."""
+    if method == "ward" and np.ptp(points.weights):
+        return weighted_ward(points.distances, points.weights / points.weights.mean())
     return hierarchy.linkage(squareform(points.distances, checks=False), method)
 
 
@@ -80,41 +104,62 @@ def partitions(
         tree = linkage(points, method)
         return {k: cut_tree(tree, k) for k in counts}, tree
     if method == "pam":
-        start = build_medoids(points.distances, max(counts))
-        return {k: points.distances[swap_medoids(points.distances, start[:k])].argmin(axis=0) for k in counts}, None
+        start, distances = build_medoids(points.distances, points.weights, max(counts)), points.distances
+        return {k: distances[swap_medoids(distances, points.weights, start[:k])].argmin(axis=0) for k in counts}, None
     if method not in METHODS:
         raise SettingsError(f"there is no clustering method {method!r}; choose from {', '.join(METHODS)}")
     if points.features is None:
         raise SettingsError("k-means needs features, not distances; choose ward, complete or pam")
     # The same distances in fewer columns, or the two leading modes alone.
-    scores = PrincipalModes(2 if method == "modes" else None).fit_transform(points.features)
+    modes = PrincipalModes(2 if method == "modes" else None).fit(points.features, sample_weight=points.weights)
+    scores = modes.transform(points.features)
+    starts = {k: _grid_start(scores, points.weights, k) if method == "modes" else None for k in counts}
+    return {k: kmeans(scores, points.weights, k, start, random_state) for k, start in starts.items()}, None
 
-    def kmeans(k: int) -> np.ndarray:
-        start = {"init": _grid_start(scores, k), "n_init": 1} if method == "modes" else {"n_init": _KMEANS_STARTS}
-        # Tolerance 0 runs to a fixed point, so that every subject is nearest to its own cluster's mean.
-        return KMeans(k, tol=0, max_iter=1000, random_state=random_state, **start).fit_predict(scores)
 
-    with _thread_pools().limit(
-        limits=1
-    ):  # threads would make sums depend on their number, and cost more than they save here
-        return {k: kmeans(k) for k in counts}, None
+def kmeans(
+    features: np.ndarray, weights: np.ndarray, k: int, start: np.ndarray | None, random_state: int | None
+) -> np.ndarray:
+    """Labels [n], from the centres `start` [k, p] or from random ones."""
+    from sklearn.cluster import KMeans
+
+    starts = {"n_init": _KMEANS_STARTS} if start is None else {"init": start, "n_init": 1}
+    # Tolerance 0 runs to a fixed point, so that every subject is nearest to its own cluster's mean.
+    model = KMeans(k, tol=0, max_iter=1000, random_state=random_state, **starts)
+    with _thread_pools().limit(limits=1):  # threads would make sums depend on their number
+        return model.fit_predict(features, sample_weight=weights)
 
 
 _thread_pools = cache(ThreadpoolController)
 
 
-def _grid_start(scores: np.ndarray, k: int) -> np.ndarray:
-    """The means of k equally full cells: bands along the first mode, each split along the last.
+def _grid_start(scores: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+    """The means of k equally heavy cells: bands along the first mode, each split along the last.
 
     A continuum has many nearly equal k-means optima, and random starts pick among them by chance. One start that
     follows the data's axes leads to the same optimum in every sample.
     """
-    rows = max(1, round(np.sqrt(k * scores[:, -1].std() / scores[:, 0].std())))
-    along_first, means = scores[np.argsort(scores[:, 0])], []
-    for cells in np.array_split(np.arange(k), -(-k // rows)):
-        band = along_first[cells[0] * len(scores) // k : (cells[-1] + 1) * len(scores) // k]
-        means += [cell.mean(axis=0) for cell in np.array_split(band[np.argsort(band[:, -1])], len(cells))]
-    return np.array(means)
+
+    def parts(rows: np.ndarray, axis: int, ends: np.ndarray) -> list[np.ndarray]:
+        ranked = rows[np.argsort(scores[rows, axis])]
+        cuts = np.searchsorted(np.cumsum(weights[ranked]), ends * weights[ranked].sum() * (1 + 1e-12), "right")
+        return [
+            part if len(part) else ranked[[min(cut, len(ranked) - 1)]]
+            for part, cut in zip(np.split(ranked, cuts[:-1]), cuts, strict=True)
+        ]
+
+    spreads = np.sqrt(weights @ scores**2)
+    counts = [
+        len(band)
+        for band in np.array_split(np.arange(k), -(-k // max(1, round(np.sqrt(k * spreads[-1] / spreads[0])))))
+    ]
+    bands = parts(np.arange(len(scores)), 0, np.cumsum(counts) / k)
+    cells = [
+        cell
+        for band, count in zip(bands, counts, strict=True)
+        for cell in parts(band, -1, np.arange(1, count + 1) / count)
+    ]
+    return np.array([np.average(scores[cell], axis=0, weights=weights[cell]) for cell in cells])
 
 
 def stability(
@@ -126,12 +171,12 @@ def stability(
     """
     n, k = len(labels), labels.max() + 1
     random, rands, overlaps = np.random.default_rng(random_state), [], []
+    whole = points if method in BY_MEANS else Points(points.weights, None, points.distances)
     for _ in range(_SUBSAMPLES):
         rows = np.sort(random.permutation(n)[: max(k, round(0.8 * n))])
-        sample = points.subset(rows, needs_distances=method not in ("kmeans", "modes"))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # a sample may hold fewer than k distinct subjects
-            again = partitions(sample, method, [k], random_state)[0][k]
+            again = partitions(whole.subset(rows), method, [k], random_state)[0][k]
         shared = np.bincount(labels[rows] * k + again, minlength=k * k).reshape(k, k)
         either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
         rands.append(adjusted_rand_score(labels[rows], again))

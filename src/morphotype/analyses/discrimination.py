@@ -15,7 +15,7 @@ def discrimination_curves(
 ) -> pd.DataFrame:
     """Rows of `method`, `clusters` (2 to 30) and `index`, for features or precomputed distances and two classes."""
     points = Points.of(X, metric)
-    counts = range(2, max(2, min(MOST_CLUSTERS, points.n_distinct)) + 1)
+    counts = range(2, max(2, min(MOST_CLUSTERS, len(points.merged()[0]))) + 1)
     return pd.DataFrame(
         {"method": method, "clusters": k, "index": discrimination_index(labels, classes)}
         for method in _METHODS[metric]

@@ -14,14 +14,17 @@ from morphotype.errors import InputError
 
 
 class PartitionFigures:
-    """The figures of one partition: labels [n] from 0 to k - 1, distances [n, n] and their squares."""
+    """The figures of one partition: labels [n] from 0 to k - 1, distances [n, n] and their squares.
 
-    def __init__(self, distances: np.ndarray, squared: np.ndarray, labels: np.ndarray) -> None:
-        self.labels = labels
-        self.sizes = np.bincount(labels)
+    `sizes` are the clusters' weights, which count as so many subjects.
+    """
+
+    def __init__(self, distances: np.ndarray, squared: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> None:
+        self.labels, self.weights = labels, weights / min(weights.min(), 1)
+        self.sizes = np.bincount(labels, self.weights)
         self.members = [np.flatnonzero(labels == label) for label in range(len(self.sizes))]
         rows = np.arange(len(labels))
-        averaging = (labels[:, None] == np.arange(len(self.sizes))) / self.sizes
+        averaging = (labels[:, None] == np.arange(len(self.sizes))) * self.weights[:, None] / self.sizes
 
         self.mean_distances = distances @ averaging  # from each subject to the members of each cluster
         mean_squares = squared @ averaging
@@ -31,7 +34,7 @@ class PartitionFigures:
         np.fill_diagonal(self.between_means, np.inf)
         self.to_mean = np.sqrt(np.maximum(mean_squares[rows, labels] - self.variances[labels], 0))
         self.spreads = self.to_mean @ averaging
-        self.diameters = np.array([distances[np.ix_(members, members)].max() for members in self.members])
+        self.diameters = np.array([distances[members][:, members].max() for members in self.members])
         self._to_own = self.mean_distances[rows, labels]
         # Rounded, so that the two of a pair do not trade places on noise.
         centrality = np.round(self._to_own / max(self.diameters.max(), 1e-300), 10)
@@ -54,17 +57,25 @@ class PartitionFigures:
 
     @property
     def silhouette(self) -> float:
-        """The mean of the clusters' mean silhouette widths, without the singletons."""
+        """The mean of the clusters' mean silhouette widths, without the singletons, as the homology paper has it."""
+        means = (np.bincount(self.labels, self.weights * self._widths) / self.sizes)[self.sizes > 1]
+        return float(np.mean(means)) if len(means) else 0.0
+
+    @property
+    def mean_silhouette(self) -> float:
+        """The mean width over subjects, as the currents paper has it. A singleton's is 0."""
+        return float(np.average(self._widths * (self.sizes > 1)[self.labels], weights=self.weights))
+
+    @property
+    def _widths(self) -> np.ndarray:
         others = self.mean_distances.copy()
         others[np.arange(len(others)), self.labels] = np.inf
         own, other = self._to_others_in_cluster, others.min(axis=1)
-        widths = (other - own) / np.maximum(np.maximum(own, other), 1e-300)
-        means = [widths[members].mean() for members in self.members if len(members) > 1]
-        return float(np.mean(means)) if means else 0.0
+        return (other - own) / np.maximum(np.maximum(own, other), 1e-300)
 
     @property
     def _to_others_in_cluster(self) -> np.ndarray:
-        return self._to_own * (self.sizes / np.maximum(self.sizes - 1, 1))[self.labels]
+        return self._to_own * (self.sizes / np.where(self.sizes > 1, self.sizes - 1, 1))[self.labels]
 
     def table(self) -> pd.DataFrame:
         """A row per cluster, as in tables 3 and 4 of the homology paper."""
@@ -72,7 +83,7 @@ class PartitionFigures:
             {
                 "size": self.sizes,
                 "share": self.sizes / self.sizes.sum(),
-                "mean_distance": np.bincount(self.labels, self._to_others_in_cluster) / self.sizes,
+                "mean_distance": np.bincount(self.labels, self.weights * self._to_others_in_cluster) / self.sizes,
                 "diameter": self.diameters,
                 "distance_to_mean": self.spreads,
                 "mean_to_medoid": self.to_mean[self.medoids],
@@ -82,7 +93,7 @@ class PartitionFigures:
 
 def index_curves(figures: Mapping[int, PartitionFigures]) -> pd.DataFrame:
     """A row per number of clusters. For one cluster only `within_squares` exists."""
-    names = ("davies_bouldin", "silhouette", "dunn")
+    names = ("davies_bouldin", "silhouette", "mean_silhouette", "dunn")
     return pd.DataFrame(
         {"clusters": k, "smallest": of.sizes.min(), "within_squares": of.within_squares}
         | {name: getattr(of, name) if k > 1 else np.nan for name in names}

@@ -6,7 +6,7 @@ from morphotype.compiled import kernel
 
 
 @kernel
-def build_medoids(distances: np.ndarray, n_clusters: int) -> np.ndarray:
+def build_medoids(distances: np.ndarray, weights: np.ndarray, n_clusters: int) -> np.ndarray:
     """Each medoid in turn lowers the summed distance most, so the first k of them serve for any smaller k."""
     n = len(distances)
     medoids = np.empty(n_clusters, np.int64)
@@ -16,7 +16,7 @@ def build_medoids(distances: np.ndarray, n_clusters: int) -> np.ndarray:
         totals[:] = 0
         for i in range(n):
             for candidate in range(n):
-                totals[candidate] += min(nearest[i], distances[i, candidate])
+                totals[candidate] += weights[i] * min(nearest[i], distances[i, candidate])
         for earlier in range(step):
             totals[medoids[earlier]] = np.inf
         medoids[step] = totals.argmin()
@@ -26,7 +26,7 @@ def build_medoids(distances: np.ndarray, n_clusters: int) -> np.ndarray:
 
 
 @kernel
-def swap_medoids(distances: np.ndarray, start: np.ndarray) -> np.ndarray:
+def swap_medoids(distances: np.ndarray, weights: np.ndarray, start: np.ndarray) -> np.ndarray:
     """One pass over the matrix prices every swap, since removing a medoid only affects its own members."""
     medoids = start.copy()
     n, k = len(distances), len(medoids)
@@ -42,11 +42,11 @@ def swap_medoids(distances: np.ndarray, start: np.ndarray) -> np.ndarray:
                     own, first, second = slot, distance, first
                 else:
                     second = min(second, distance)
-            total += first
+            total += weights[i] * first
             for candidate in range(n):
                 distance = distances[i, candidate]
-                adding[candidate] += min(distance, first) - first
-                removing[own, candidate] += min(distance, second) - min(distance, first)
+                adding[candidate] += weights[i] * (min(distance, first) - first)
+                removing[own, candidate] += weights[i] * (min(distance, second) - min(distance, first))
         best, best_slot, best_candidate = -1e-12 * total, -1, -1
         for slot in range(k):
             for candidate in range(n):

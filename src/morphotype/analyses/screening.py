@@ -1,6 +1,6 @@
 """Anomalies as subjects that stay alone until late under complete linkage (section 3 of the homology paper)."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morphotype.analyses.clustering import Points, linkage
 from morphotype.errors import InputError
@@ -37,12 +38,17 @@ class LateSingletons(BaseEstimator):
     def __init__(self, metric: str = "precomputed") -> None:
         self.metric = metric
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        return tags
+
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """`X` holds distances [n, n] or features [n, p]. `y` [n] is true for the known anomalies, if any."""
-        points = Points.of(X, self.metric)
+        points = Points.of(validate_data(self, X, dtype=np.float64), self.metric)
         n = len(points.distances)
         if n < 3:
-            raise InputError(f"screening needs at least 3 subjects, and there are {n}")
+            raise InputError(f"screening needs at least 3 subjects, and there are {n} (n_samples={n})")
         self.features_ = points.features
         self.linkage_ = linkage(points, "complete")
         first_merges = self._parent_merges()[:n]
@@ -63,7 +69,9 @@ class LateSingletons(BaseEstimator):
 
         `X` holds distances to the fitted subjects [m, n], or features. A fitted subject gets its own score back.
         """
-        distances = np.asarray(X, dtype=np.float64) if self.features_ is None else cdist(X, self.features_)
+        check_is_fitted(self)
+        data = validate_data(self, X, dtype=np.float64, reset=False)
+        distances = data if self.features_ is None else cdist(data, self.features_)
         n = len(self.heights_)
         farthest = np.empty((2 * n - 1, len(distances)))
         farthest[:n] = distances.T

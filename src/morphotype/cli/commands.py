@@ -131,8 +131,13 @@ def screen(
     """
 
 
-def measure(calibrate: Calibrate = None) -> None:
-    """Take tape measurements of bodies or feet.
+def measure(
+    calibrate: Calibrate = None,
+    columns: Annotated[
+        list[str] | None, option("One of your columns to give percentiles of. Repeat it.", "NAME", "--column")
+    ] = None,
+) -> None:
+    """Take tape measurements of bodies or feet, and give their percentiles.
 
     Example: morphotype measure scans --subjects tape.csv --out study
     """
@@ -180,11 +185,34 @@ def sizes(
 def archetypes(
     count: ArchetypeCount = None,
     accommodate: Accommodate = None,
-    method: Annotated[str | None, option("archetypoids: the paper's recipe, in the Procrustes space.")] = None,
+    method: Annotated[
+        str | None, option("archetypoids: the paper's recipe. archetypes: classical ones, which are mixtures.")
+    ] = None,
 ) -> None:
     """Find the real people who are the boundary cases, and everyone's mixture of them.
 
     Example: morphotype archetypes feet --by sex --accommodate 95 --out study
+    """
+
+
+def accommodation(
+    design: Annotated[Path | None, option("Its limits: the columns measurement, min and max.", "TABLE")] = None,
+    share: Annotated[float | None, option("The share that the widened limits are to hold; 95.", "PERCENT")] = None,
+) -> None:
+    """Find how many people a design accommodates, and which limit excludes whom.
+
+    Example: morphotype accommodation survey.csv --design seat.csv --target us-adults --by sex --out study
+    """
+
+
+_add_command(accommodation, lambda options: {"questions": ["accommodation"], "accommodation": options})
+
+
+@_question
+def compare(between: Annotated[str | None, option("The column that gives the groups.", "COLUMN")] = None) -> None:
+    """Set groups side by side, in measurements and in shape.
+
+    Example: morphotype compare females.tps males.tps --between file --out study
     """
 
 

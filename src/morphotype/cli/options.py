@@ -45,7 +45,7 @@ Order = Annotated[int | None, option("Share an order for this many among the siz
 Adopt = Annotated[bool | None, Option("--adopt/--no-adopt", help="Make --chart the study's chart.")]
 Inches = Annotated[bool | None, Option("--inches/--no-inches", help="Step and name the sizes in inches.")]
 Fits = Annotated[bool | None, Option("--fits/--no-fits", help="Cut a preset's sizes slim, regular and full.")]
-Accommodate = Annotated[float | None, option("Seek archetypoids among this share, nearest the mean.", "PERCENT")]
+Accommodate = Annotated[float | None, option("Find cases whose range holds this share of people.", "PERCENT")]
 
 
 def shared_options(
@@ -55,6 +55,11 @@ def shared_options(
     by: Annotated[str | None, option("Fit each group of this column apart.", "COLUMN")] = None,
     weights: Annotated[str | None, option("Survey weights.", "COLUMN")] = None,
     show: Annotated[list[str] | None, option("Let one of your columns into the report. Repeat it.", "COLUMN")] = None,
+    only: Annotated[list[str] | None, option("Keep those who meet it: sex=F, age>=18. Repeat it.", "CONDITION")] = None,
+    target: Annotated[
+        Path | None,
+        option("Whom the results are about: us-adults, us-children, or a table of people or margins.", "NAME"),
+    ] = None,
     kind: Kind = None,
     part: Annotated[str | None, option("body, foot or other; told from the scans by default.")] = None,
     units: Units = None,

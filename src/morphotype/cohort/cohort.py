@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self, TypeVar
 
 import numpy as np
@@ -10,10 +11,11 @@ import pandas as pd
 
 from morphotype.cohort.columns import column_named, labels_of, numbers_of
 from morphotype.cohort.settings import CohortSettings
+from morphotype.cohort.target import Target
 from morphotype.dictionary.entries import MEASUREMENTS, our_name
 from morphotype.dictionary.units import FACTORS
 from morphotype.errors import SettingsError
-from morphotype.io.tables.measurements import Origin, in_our_units, stand_ins
+from morphotype.io.tables.measurements import Origin, in_our_units, stand_ins, with_bmi
 from morphotype.io.tables.names import find_column, sex_of
 from morphotype.parts import Body, Foot, Part
 from morphotype.reasons import Reason
@@ -42,6 +44,7 @@ class Cohort:
     sound : those of them that screening has left.
     problems : by id, why a subject cannot be read.
     pairs : by the id of a foot, that of the same person's other one.
+    target : the population that the results are about, if it is not these people.
     template : the user's own.
     corrections : by measurement, the slope and intercept that take scan values to tape values.
     stand_ins : by measurement, another that takes its place.
@@ -63,6 +66,7 @@ class Cohort:
     scans: ScanStage | None = None
     coordinates: Mapping[str, np.ndarray] = field(default_factory=dict)
     pairs: Mapping[str, str] = field(default_factory=dict)
+    target: Target | None = None
     template: Registered | None = None
     corrections: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     stand_ins: Mapping[str, str] = field(default_factory=dict)
@@ -88,9 +92,29 @@ class Cohort:
         """Each id's group, or "" without `by`."""
         labels = labels_of(self.given, self.settings.by, "--by") if self.settings.by else self.known_groups
         if labels is None:
-            return pd.Series("", self.given.index, object)
+            return self._with_synthetic(pd.Series("", self.given.index, object))
         labels = labels.astype(object)
-        return labels.where(labels.notna() & (labels != ""), NO_VALUE)
+        return self._with_synthetic(labels.where(labels.notna() & (labels != ""), NO_VALUE))
+
+    def _with_synthetic(self, labels: pd.Series) -> pd.Series:
+        return self.target.with_synthetic(labels) if self.target else labels
+
+    def population(self, ids: list[str]) -> list[str]:
+        """These people as they stand for the target: those who weigh anything in it, and the synthetic people made from them."""
+        if not self.target:
+            return ids
+        weights, donors = self.target.weights["weight"].reindex(ids), self.target.synthetic["donor"]
+        return [*weights.index[weights > 0], *donors.index[donors.isin(ids)]]
+
+    def is_real(self, ids: list[str]) -> np.ndarray:
+        return ~pd.Index(ids).isin(self.target.synthetic.index) if self.target else np.ones(len(ids), bool)
+
+    @cached_property
+    def population_weights(self) -> pd.Series:
+        """By the ids of `population`."""
+        return (
+            pd.concat([self.target.weights["weight"], self.target.synthetic["weight"]]) if self.target else self.weights
+        )
 
     def by_group(self, ids: list[str]) -> dict[str, list[str]]:
         """Groups, sorted, and their members in the order of `ids`."""
@@ -101,7 +125,9 @@ class Cohort:
 
     @cached_property
     def weights(self) -> pd.Series:
-        """Survey weights by id, or ones."""
+        """By id: survey weights, or ones; or what each real person counts for in the target."""
+        if self.target:
+            return self.target.real_weights(self.given.index)
         if not self.settings.weights:
             return pd.Series(1.0, self.given.index)
         weights = numbers_of(self.given, self.settings.weights, "--weights")
@@ -125,14 +151,14 @@ class Cohort:
             words = self.given[name].astype(object)
             own = words.map({word: sex_of(str(word)) for word in words.dropna().unique()}).astype(object)
             sexes = own.where(own.notna(), sexes)
-        return sexes
+        return self._with_synthetic(sexes)
 
     @cached_property
     def tape_values(self) -> pd.DataFrame:
         """The measurements among the user's columns, under our names and in our units. Only a table has stand-ins."""
         values = in_our_units(self.given, self.origins)
         standing_in = {} if self.scans else stand_ins(self.origins)
-        return _with_bmi(values.assign(**{name: values[origin.measurement] for name, origin in standing_in.items()}))
+        return with_bmi(values.assign(**{name: values[origin.measurement] for name, origin in standing_in.items()}))
 
     def sources_of(self, names: Sequence[str]) -> tuple[str, ...]:
         """The user's columns from which these measurements come."""
@@ -157,6 +183,8 @@ class Cohort:
 
     def measurements(self, ids: list[str], as_shape: bool = False) -> pd.DataFrame:
         """In mm, indexed by id. A scan without a unit is blank, unless only ratios will be taken (`as_shape`)."""
+        if self.target and not self.is_real(ids).all():
+            return self.numbers(ids, self.measurement_names, "")
         if not self.scans:
             return self.tape_values.loc[ids, self.measurement_names]
         values = [sheet.values for sheet in self.records(ids, Tapes()).values()] if self.measurement_names else None
@@ -166,7 +194,7 @@ class Cohort:
             table[name] = slope * table[name] + intercept
         if not as_shape and ids:
             table[[facts.frame.unit is None for facts in self.overviews(ids).values()]] = np.nan
-        return _with_bmi(table.join(self.tape_values["mass_kg"])) if "mass_kg" in self.measurement_names else table
+        return with_bmi(table.join(self.tape_values["mass_kg"])) if "mass_kg" in self.measurement_names else table
 
     def measurement_named(self, name: str) -> str | None:
         """Our column for what the user typed, if these subjects have it. A stand-in goes by what it stands in for."""
@@ -190,8 +218,12 @@ class Cohort:
 
     def numbers(self, ids: list[str], names: Sequence[str], purpose: str, as_shape: bool = False) -> pd.DataFrame:
         """Columns under the names that `column` returns, in the study's units. One that this cohort lacks is blank."""
-        ours = self.measurements(ids, as_shape)
-        ours = ours.join(self.tape_values.drop(columns=ours.columns, errors="ignore"))
+        if self.target and not (is_real := self.is_real(ids)).all():
+            sample, synthetic = list(self.target.sample.index), list(compress(ids, ~is_real))
+            made = self.target.values(self.numbers(sample, names, purpose), synthetic)
+            return pd.concat([self.numbers(list(compress(ids, is_real)), names, purpose), made]).loc[ids]
+        ours = self.measurements(ids, as_shape) if self.scans else self.tape_values
+        ours = ours.join(self.tape_values.drop(columns=ours.columns, errors="ignore")) if self.scans else ours
         columns = {name: ours[name] if name in ours else self._own_numbers(name, ours, purpose) for name in names}
         return pd.DataFrame(columns, index=ids, columns=list(names), dtype=float)
 
@@ -230,11 +262,3 @@ class Cohort:
         """Scans of unknown objects, and landmarks so dense that they are a scan, have no place where a face is known to be."""
         is_dense = any(len(points) > MOST_LANDMARKS for points in self.coordinates.values())
         return (is_dense or (self.scans is not None and self.part.may_be_a_face)) and not self.settings.keep_faces
-
-
-def _with_bmi(values: pd.DataFrame) -> pd.DataFrame:
-    if not {"mass_kg", "stature_mm"} <= set(values.columns):
-        return values
-    return values.assign(
-        bmi=(values["mass_kg"] / (values["stature_mm"] / 1000) ** 2).round(2).fillna(values.get("bmi", np.nan))
-    )

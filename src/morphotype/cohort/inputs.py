@@ -20,7 +20,7 @@ from morphotype.io.landmarks.files import file_and_choice, holds_landmarks, land
 from morphotype.io.meshes.files import UNREAD
 from morphotype.io.outlines import IMAGE_SUFFIXES, OUTLINE_SUFFIXES
 from morphotype.io.sources import SCAN_SUFFIXES, Source, as_text, files_under, find_sources
-from morphotype.io.tables.names import find_id_column
+from morphotype.io.tables.names import find_column, find_id_column
 from morphotype.io.tables.reading import TABLE_SUFFIXES, is_table, notes_of, read_sheets
 from morphotype.io.tables.stacking import stacked
 from morphotype.reasons import Listed, Reason, because, unreadable
@@ -136,6 +136,8 @@ def _list_rows(
         id_column = "size_label"  # our own grade table
     numbered = "row" + pd.Series(np.arange(1, len(rows) + 1)).astype(str).str.zfill(len(str(len(rows))))
     ids = rows.pop(id_column).astype(object).map(str, na_action="ignore").fillna(numbered) if id_column else numbered
+    if len({file for file, _ in named}) > 1 and not find_column(rows.columns, "file"):
+        rows["file"] = np.repeat([as_text(Path(str(file)).name) for file, _ in named], list(map(len, tables)))
     notes = notes_of(tables)
     if (repeated := ids.duplicated()).any():
         notes.append(because("numbered_ids", who=Listed.of(list(ids[repeated].unique()))))

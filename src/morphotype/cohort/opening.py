@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from morphotype.cohort.cohort import Cohort
+from morphotype.cohort.columns import numbers_of
+from morphotype.cohort.conditions import meets
 from morphotype.cohort.inputs import Inputs, Listing, list_input
 from morphotype.cohort.pairs import pairs_of
 from morphotype.cohort.pseudonyms import Key
@@ -16,7 +18,7 @@ from morphotype.cohort.subjects import given_columns, match_ids
 from morphotype.cohort.tape import recognised, tape_notes
 from morphotype.errors import SettingsError, as_wrong_call
 from morphotype.io.landmarks.files import read_landmarks
-from morphotype.io.tables.measurements import Origin, stand_ins
+from morphotype.io.tables.measurements import Origin, in_our_units, stand_ins, with_bmi
 from morphotype.parts import PARTS, Body, Foot, Other, Outline, Part
 from morphotype.reasons import Listed, Reason, because
 from morphotype.records.cache import content_digests
@@ -57,7 +59,12 @@ def open_cohort(
     notes, problems, coordinates = [*listing.notes, *notes, *landmark_notes], listing.problems, listing.coordinates
     with as_wrong_call():
         found = recognised(given, settings, listing.kind, usual_stature)
-    notes += tape_notes(given, found, bool(sources))
+    is_chosen, choice_notes = _chosen(given, found.origins, settings)
+    if not is_chosen.all():
+        given, sources = given[is_chosen], [source for source in sources if is_chosen[source.id]]
+        problems = {subject: each for subject, each in problems.items() if is_chosen[subject]}
+        coordinates = {subject: each for subject, each in coordinates.items() if is_chosen[subject]}
+    notes += choice_notes + tape_notes(given, found, bool(sources))
     has_feet = bool(sources) or any(origin.measurement == Foot.reference for origin in found.origins)
     pairs = pairs_of(given) if has_feet else {}
     readable = sorted(subject for subject in given.index.tolist() if subject not in problems)
@@ -106,6 +113,24 @@ def open_cohort(
         template=template,
     )
     return cohort, key
+
+
+def _chosen(given: pd.DataFrame, origins: list[Origin], settings: CohortSettings) -> tuple[pd.Series, list[Reason]]:
+    """Who meets `--only`, and has a survey weight other than zero."""
+    is_chosen, notes = pd.Series(True, given.index), []
+    if settings.only:
+        ours = with_bmi(in_our_units(given, origins))
+        for condition in settings.only:
+            is_chosen &= meets(given, ours, origins, condition)
+        if not is_chosen.any():
+            raise SettingsError(f"nobody meets --only {' and '.join(settings.only)}; check the values and their units")
+        notes.append(
+            because("only", count=int(is_chosen.sum()), total=len(given), conditions=" and ".join(settings.only))
+        )
+    if settings.weights and (is_void := is_chosen & (numbers_of(given, settings.weights, "--weights") == 0)).any():
+        notes.append(because("weightless", who=Listed.of(list(given.index[is_void]))))
+        is_chosen &= ~is_void
+    return is_chosen, notes
 
 
 def _refuse_idle_settings(settings: CohortSettings, kind: str) -> None:

@@ -14,7 +14,7 @@ from morphotype.records.cache import fingerprint
 from morphotype.records.descriptors import Descriptors
 
 # These reach a question only by way of its columns, ids, scans or template, or not at all.
-_SEEN_OTHERWISE = {"subjects", "show", "pseudonyms", "note", "registration", "kind", "part"}
+_SEEN_OTHERWISE = {"subjects", "show", "pseudonyms", "note", "registration", "kind", "part", "only"}
 
 
 @dataclass(frozen=True)
@@ -81,5 +81,8 @@ class Selection(Cohort):
             content = digest_arrays(*map(self.coordinates.get, self.readable if self.coordinates else ()))
         shared = self.settings.model_dump(include=set(CohortSettings.model_fields) - _SEEN_OTHERWISE)
         subjects = fingerprint("\n".join(self.readable), "\n".join(self.sound))
-        facts = (self.kind, self.part.name, self.template, dict(self.corrections), sorted(self.pairs.items()))
+        target = self.target and digest_arrays(
+            self.population_weights.to_numpy(), self.target.synthetic.select_dtypes("number").to_numpy()
+        )
+        facts = (self.kind, self.part.name, self.template, dict(self.corrections), sorted(self.pairs.items()), target)
         return fingerprint(digest_arrays(table), columns, content, shared, subjects, facts)

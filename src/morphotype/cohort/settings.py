@@ -65,6 +65,7 @@ class CohortSettings(Section):
     by: str | None = None
     weights: str | None = None
     show: list[str] = []
+    only: list[str] = []
     kind: Literal["scans", "outlines", "landmarks", "measurements"] | None = None
     part: str | None = None
     units: Literal["mm", "cm", "m", "in"] | None = None
@@ -82,6 +83,20 @@ class CohortSettings(Section):
     topology: TopologySettings = TopologySettings()
     currents: CurrentsSettings = CurrentsSettings()
     registration: RegistrationSettings = RegistrationSettings()
+
+    @property
+    def chosen_columns(self) -> list[str]:
+        """Those that are shown, or that any question names for its space."""
+        sections = [vars(value) for _, value in self if isinstance(value, Section)]
+        return [
+            *self.show,
+            *(name for section in sections for key in ("columns", "join") for name in section.get(key, ())),
+        ]
+
+    @field_validator("show", "only", mode="before")
+    @classmethod
+    def _one_or_more(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
 
     @property
     def named_files(self) -> list[Path]:

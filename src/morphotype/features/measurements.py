@@ -43,9 +43,13 @@ class MeasurementSpace(Space):
         blanks = blanks_in(table.where(table > 0) if self.is_ratios else table)
         return dict(zip(ids, table.to_numpy(), strict=True)), blanks
 
-    def features(self, items: list[Any], fit: bool) -> np.ndarray:
+    def features(self, items: list[Any], weights: np.ndarray | None = None) -> np.ndarray:
         table = pd.DataFrame(np.array(items), columns=self.columns)
-        return self.estimator.fit_transform(table) if fit else self.estimator.transform(table)
+        return (
+            self.estimator.transform(table)
+            if weights is None
+            else self.estimator.fit_transform(table, sample_weight=weights)
+        )
 
     @property
     def is_ratios(self) -> bool:

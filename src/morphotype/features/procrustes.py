@@ -58,9 +58,13 @@ class ProcrustesSpace(Space):
     def faces(self, data: Cohort, member: str) -> np.ndarray | None:
         return self.correspondence.faces(data, member) if self.keeps_pose else anatomy().model.faces
 
-    def features(self, items: list[Any], fit: bool) -> np.ndarray:
+    def features(self, items: list[Any], weights: np.ndarray | None = None) -> np.ndarray:
         coordinates = np.array(items if self.counted is None else [points[self.counted] for points in items])
-        tangent = self.estimator.fit_transform(coordinates) if fit else self.estimator.transform(coordinates)
+        tangent = (
+            self.estimator.transform(coordinates)
+            if weights is None
+            else self.estimator.fit_transform(coordinates, sample_weight=weights)
+        )
         if self.with_size:  # form space: log size is on the scale of the shape coordinates
             return np.column_stack([tangent, np.log([centroid_size(points) for points in coordinates])])
         return tangent

@@ -66,26 +66,29 @@ class Projection:
     def applies_to(self, data: Cohort) -> bool:
         return data.kind == self.input_kind or bool(self.space.columns)
 
-    def fit(self, data: Cohort, ids: list[str], fewest: int) -> tuple["Projection", Embedding]:
-        """The fitted projection, and those of `ids` that can be placed in it."""
+    def fit(self, data: Cohort, ids: list[str], fewest: int, is_whole: bool = False) -> tuple["Projection", Embedding]:
+        """The fitted projection, and those of `ids` that can be placed in it. If it `is_whole`, no fine mode is dropped."""
         _require(fewest, ids, {})  # before any template is fitted in vain
         if self._is_too_many(data, ids):
             drawn, rest = sample_of(ids, MOST_AT_ONCE, data.settings.seed)
-            fitted, first = self.fit(data, drawn, fewest)
-            return replace(fitted, fitted_on=len(drawn)), _joined_up(ids, [first, fitted.embed(data, rest)])
+            fitted, first = self.fit(data, drawn, fewest, is_whole)
+            return replace(fitted, fitted_on=len(drawn)), _joined_up(
+                ids, [_light(first), _light(fitted.embed(data, rest))]
+            )
 
         fitted = replace(self, space=self.space.settled(data, ids))
         used, items, left_out = fitted._gather(data, ids)
         _require(fewest, used, left_out)
-        matrix = fitted.space.features(items, fit=True)
-        if matrix.shape[1] > _MOST_COLUMNS and self.space.metric == "euclidean":
-            modes = PrincipalModes(_MOST_MODES).fit(matrix)
+        weights = data.weights[used].to_numpy()
+        matrix = fitted.space.features(items, weights)
+        if matrix.shape[1] > _MOST_COLUMNS and self.space.metric == "euclidean" and not is_whole:
+            modes = PrincipalModes(_MOST_MODES).fit(matrix, sample_weight=weights)
             modes.modes_ = modes.modes_.astype(np.float32)
             fitted, matrix = replace(fitted, modes=modes), modes.transform(matrix)
         if self.joined:  # each side gets its share of the total variance
             joined = MeasurementFeatures(self.joined.terms)
-            extra = joined.fit_transform(data.numbers(used, joined.columns, "--join"))
-            own, other = (float(part.var(axis=0).sum()) or 1.0 for part in (matrix, extra))
+            extra = joined.fit_transform(data.numbers(used, joined.columns, "--join"), sample_weight=weights)
+            own, other = (float(_variances(part, weights).sum()) or 1.0 for part in (matrix, extra))
             scales = ((1 - self.join_weight) / own) ** 0.5, (self.join_weight / other) ** 0.5
             fitted = replace(fitted, joined=joined, scales=scales)
         return fitted, Embedding(used, fitted._with_joined(data, used, matrix), left_out)
@@ -97,12 +100,14 @@ class Projection:
             return Embedding([], np.empty((0, 0)), dict.fromkeys(ids, reason))
         if self._is_too_many(data, ids):  # whole meshes of a large cohort do not fit in memory, but their scores do
             data.prepare(ids, self.space.records, "Describing scans")  # in one go, to keep all workers busy
-            blocks = in_threads(lambda block: self.embed(data, block), in_blocks(ids, _BLOCK), data.settings.jobs)
+            blocks = in_threads(
+                lambda block: _light(self.embed(data, block)), in_blocks(ids, _BLOCK), data.settings.jobs
+            )
             return _joined_up(ids, list(blocks))
         used, items, left_out = self._gather(data, ids)
         if not used:
             return Embedding([], np.empty((0, 0)), left_out)
-        matrix = self.space.features(items, fit=False)
+        matrix = self.space.features(items)
         matrix = self.modes.transform(matrix) if self.modes else matrix
         return Embedding(used, self._with_joined(data, used, matrix), left_out)
 
@@ -143,13 +148,25 @@ class Projection:
         return words
 
 
+def _variances(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.average((matrix - np.average(matrix, axis=0, weights=weights)) ** 2, axis=0, weights=weights)
+
+
 def _require(fewest: int, used: list[str], left_out: dict[str, Reason]) -> None:
     if len(used) < fewest:
         why = f" (of the others, {Counter(map(str, left_out.values())).most_common(1)[0][0]})" if left_out else ""
         raise InputError(f"they need at least {fewest} sound subjects, and there are {len(used)}{why}")
 
 
+def _light(embedding: Embedding) -> Embedding:
+    """Whole meshes take half the room in single precision, which is finer than any scanner."""
+    is_wide = embedding.matrix.shape[1] > _MOST_COLUMNS
+    return replace(embedding, matrix=embedding.matrix.astype(np.float32, copy=False)) if is_wide else embedding
+
+
 def _joined_up(ids: list[str], blocks: list[Embedding]) -> Embedding:
+    if [subject for block in blocks for subject in block.ids] == ids:
+        return Embedding(ids, np.concatenate([block.matrix for block in blocks if block.ids]), {})
     rows = {subject: row for block in blocks for subject, row in zip(block.ids, block.matrix, strict=True)}
     used = [subject for subject in ids if subject in rows]
     left_out = {subject: reason for block in blocks for subject, reason in block.left_out.items()}

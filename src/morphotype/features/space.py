@@ -45,8 +45,9 @@ class Space:
     def gather(self, data: Cohort, ids: list[str]) -> Gathered:
         raise NotImplementedError
 
-    def features(self, items: list[Any], fit: bool) -> np.ndarray:
-        return self.estimator.fit_transform(items) if fit else self.estimator.transform(items)
+    def features(self, items: list[Any], weights: np.ndarray | None = None) -> np.ndarray:
+        """With the subjects' `weights`, the estimator is fitted on them first."""
+        return self.estimator.transform(items) if weights is None else self.estimator.fit_transform(items)
 
     @property
     def words(self) -> str:

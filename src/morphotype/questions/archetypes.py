@@ -1,66 +1,41 @@
 """Which real people are the boundary cases, and what mixture everyone else is."""
 
+import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from morphotype.analyses.archetypal.estimators import Archetypoids, mixtures_of
 from morphotype.analyses.indices import elbow
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.samples import left_out_notes
 from morphotype.cohort.selection import Needs, Selection
+from morphotype.dictionary.units import LENGTHS
 from morphotype.elements import element
 from morphotype.errors import SettingsError
 from morphotype.features.choice import choose_projection
 from morphotype.features.correspondence import ENOUGH_SHARING, can_register, commonest_mesh
 from morphotype.features.options import SpaceChoice
-from morphotype.features.projection import Embedding, Projection
+from morphotype.features.procrustes import ProcrustesSpace
+from morphotype.features.projection import MOST_AT_ONCE, Embedding, Projection
 from morphotype.questions.avatars import avatars_of_rows, row_needs
-from morphotype.questions.base import Placed, Question, no_columns
+from morphotype.questions.base import Question
+from morphotype.questions.boundary import FEWEST_CASES, CaseRange, fewest_cases, in_words
 from morphotype.questions.describe import percentiles, relative, size_column
-from morphotype.questions.groups import GroupedAnswer, GroupFit, labelled, placed
+from morphotype.questions.groups import GroupedAnswer, GroupFit, labelled
+from morphotype.questions.mixtures import GIVEN, Found, MixtureRule, Search, mean_row, squared_distances
 from morphotype.questions.morphs import Morphs, make_morphs
 from morphotype.questions.portraits import portraits_of
-from morphotype.reasons import Reason, because
-from morphotype.records.descriptors import Descriptors
+from morphotype.reasons import Reason, because, percent
 from morphotype.spaces.modes import PrincipalModes
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.threads import in_threads
 
-MOST_FITTED = 2500
-_SCREE_COUNTS, _SCREE_STARTS, _SCREE_ROWS = 7, 3, 600
+_SCREE_COUNTS = 7
 _FEWEST = 6
-_FEWEST_SUGGESTED = 3  # two are only the ends of one line, and enclose nobody
 _SCORES_KEPT = 10
-
-
-@element("mixture rule")
-@dataclass(frozen=True)
-class MixtureRule:
-    """`archetypes` [k, p] are in the projection's features."""
-
-    names: list[str]
-    projection: Projection
-    archetypes: np.ndarray
-
-    @property
-    def records(self) -> Descriptors:
-        return self.projection.space.records
-
-    def place(self, data: Cohort, ids: list[str]) -> Placed:
-        embedding = self.projection.embed(data, ids)
-        return placed(
-            self.mixtures(embedding) if embedding.ids else no_columns(), ArchetypesAnswer.given, embedding.left_out
-        )
-
-    def mixtures(self, embedding: Embedding) -> pd.DataFrame:
-        weights = mixtures_of(embedding.matrix.astype(np.float64), self.archetypes)
-        table = pd.DataFrame(weights.round(6), embedding.ids, [f"archetype_{j + 1}" for j in range(len(self.names))])
-        table.insert(0, "archetype", np.array(self.names)[weights.argmax(axis=1)])
-        return table
 
 
 @element("archetypoids of a group")
@@ -69,6 +44,7 @@ class GroupArchetypoids:
     """`table` has a row per archetypoid, `scores` one per subject, and `scree` one per number of archetypoids.
 
     They were sought among `accommodated` subjects. `mode_shares` are the leading modes' shares of the variance.
+    Only cases in plain measurements have a `range`.
     """
 
     table: pd.DataFrame
@@ -78,9 +54,12 @@ class GroupArchetypoids:
     accommodated: int
     mode_shares: np.ndarray
     morphs: Morphs | None
+    range: CaseRange | None = None
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"archetypes": self.table, "scores": self.scores}
+        return {"archetypes": self.table, "scores": self.scores} | (
+            {"manikins": self.range.manikins} if self.range else {}
+        )
 
 
 @element("archetypes answer")
@@ -88,12 +67,16 @@ class GroupArchetypoids:
 class ArchetypesAnswer(GroupedAnswer[MixtureRule, GroupArchetypoids]):
     """The boundary cases of each group."""
 
-    sought, given, step = "Archetypoids", "archetype mixture", "Finding archetypoids"
+    sought, given, step = "Archetypoids", GIVEN, "Finding archetypoids"
+
+    def summary(self) -> list[str]:
+        ranges = {f"{group}: " if group else "": each.range for group, each in self.groups.items() if each.range}
+        return [*super().summary(), *(f"  {group}{each.verdict}" for group, each in ranges.items())]
 
 
 class BoundaryCases(SpaceChoice, Question):
     count: int | None = Field(default=None, ge=1, le=30)
-    method: Literal["archetypoids"] | None = None
+    method: Literal["archetypoids", "archetypes"] | None = None
     accommodate: float = Field(default=100.0, ge=50, le=100)
 
     def needs(self, cohort: Cohort) -> Needs:
@@ -115,98 +98,144 @@ class BoundaryCases(SpaceChoice, Question):
         return choose_projection(cohort, self, "currents" if has_currents else "topology")
 
     def _fit_group(self, data: Cohort, group: str, members: list[str], notes: list[Reason]) -> GroupFit:
-        projection, embedding = self._projection(data, members).fit(
-            data, members, self.count + 1 if self.count else _FEWEST
+        fewest, share = self.count + 1 if self.count else _FEWEST, self.accommodate / 100
+        projection, real = self._projection(data, members).fit(data, members, fewest, is_whole=True)
+        notes += projection.sampling_notes("archetypoids", group) + left_out_notes(GIVEN, group, real.left_out)
+        space = projection.space
+        is_ranged = bool(space.columns) and not space.is_ratios and not projection.joined
+        # Only measurements can be synthesised. In a space of shape, real people carry a target's whole weight.
+        people = projection.embed(data, data.population(real.ids)) if is_ranged and data.target else real
+        X, is_real = people.matrix, data.is_real(people.ids)
+        weights = (data.population_weights if is_ranged else data.weights)[people.ids].to_numpy()
+
+        modes = _leading_modes(X, weights, space.is_standardised)
+        inner = _nearest_the_mean(X, weights, modes if space.is_standardised else None, share)
+        search = Search(X, weights, inner[is_real[inner]], data.settings.seed, self.method == "archetypes")
+        scree = _scree(search, max(_SCREE_COUNTS, (self.count or 0) + 1), data.settings.jobs)
+        suggested = min(max(elbow(range(1, len(scree) + 1), scree["rss"]), FEWEST_CASES), len(scree))
+        if is_ranged and share < 1 and not self.count and not search.is_classical:
+            found = fewest_cases(search, is_real, share)
+            suggested = len(found.rows)
+        else:
+            found = search.best(self.count or suggested)
+            notes += search.notes(group)
+
+        names = [labelled(group, f"A{number + 1}") for number in range(len(found.recipes))]
+        chosen = [people.ids[row] for row in found.leading_rows]
+        rule = MixtureRule(names, projection, found.of(X).astype(np.float64))
+        columns = rule.mixtures(real)
+        scores = _score_table(data, projection, real, modes)
+        profiled = _profiled(data, projection, people.ids, scores)
+        if share < 1:
+            scores["left_out"] = ~scores.index.isin([people.ids[row] for row in inner])
+        shares = pd.Series(weights).groupby(
+            (columns if people is real else rule.mixtures(people))["archetype"].to_numpy()
         )
-        notes += projection.sampling_notes("archetypoids", group)
-        notes += left_out_notes(ArchetypesAnswer.given, group, embedding.left_out)
-        X, weights, seed = embedding.matrix, data.weights[embedding.ids].to_numpy(), data.settings.seed
-
-        modes = PrincipalModes().fit(X)
-        scores = modes.transform(X)
-        # Measurements are far by their Mahalanobis distance, and shapes by their plain distance, from the mean.
-        variances = np.maximum(modes.variances_, 1e-300) if projection.space.is_standardised else 1
-        distances = (scores**2 / variances).sum(axis=1)
-        order = np.argsort(distances, kind="stable")
-        inner = order[
-            : np.searchsorted(np.cumsum(weights[order]), weights.sum() * (self.accommodate / 100 - 1e-12)) + 1
-        ]
-        if len(inner) > MOST_FITTED:
-            notes.append(because("archetypoid_sample", group=group, count=MOST_FITTED // 2))
-
-        def fitted(k: int, most: int, **options: Any) -> tuple[Archetypoids, np.ndarray]:
-            rows, row_weights = _outer_and_sample(inner, weights, most, seed)
-            return Archetypoids(k, random_state=seed, **options).fit(X[rows], sample_weight=row_weights), rows
-
-        counts = range(1, min(max(_SCREE_COUNTS, (self.count or 0) + 1), len(np.unique(distances[inner]))) + 1)
-        rough = in_threads(lambda k: fitted(k, _SCREE_ROWS, n_init=_SCREE_STARTS)[0], counts, data.settings.jobs)
-        scree = pd.DataFrame(
-            {"archetypoids": each.n_archetypes, "rss": each.rss_, "explained": _explained(each)} for each in rough
+        left, total = search.squares(found)
+        table = pd.DataFrame({"archetype": names, "id": chosen}).assign(
+            **({"synthetic": ~data.is_real(chosen)} if data.target else {}),
+            share=shares.sum().reindex(names, fill_value=0).to_numpy() / weights.sum(),
+            rss=left,
+            explained=1 - left / total if total else 1.0,
+            proven=found.is_proven,
         )
-        suggested = min(max(elbow(counts, scree["rss"]), _FEWEST_SUGGESTED), len(counts))
-        model, rows = fitted(self.count or suggested, MOST_FITTED)
-
-        names = [labelled(group, f"A{number}") for number in range(1, model.n_archetypes + 1)]
-        chosen = [embedding.ids[row] for row in rows[model.indices_]]
-        rule = MixtureRule(names, projection, model.archetypes_)
-        columns, score_table = rule.mixtures(embedding), _score_table(data, embedding.ids, scores[:, :_SCORES_KEPT])
-        leading = {
-            "archetype": names,
-            "id": chosen,
-            "share": pd.Series(weights / weights.sum())
-            .groupby(columns["archetype"].to_numpy())
-            .sum()
-            .reindex(names, fill_value=0)
-            .to_numpy(),
-            "rss": model.rss_,
-            "explained": _explained(model),
-            "proven": model.proven_ and len(inner) <= MOST_FITTED,
-        }
-        profile = (
-            percentiles(_profiled(data, projection, score_table), data.weights[embedding.ids]).loc[chosen].round(1)
-        )
+        values = _in_millimetres(data, profiled) if is_ranged else profiled
+        reach = CaseRange.of(values, weights, found, share) if is_ranged else None
+        if reach and share < 1 and reach.held < share:
+            notes.append(because("range_short", group=group, held=percent(reach.held), wanted=percent(share)))
         spreads = modes.modes_ * np.sqrt(modes.variances_)[:, None]
         findings = GroupArchetypoids(
-            pd.DataFrame(leading).join(profile.add_suffix("_percentile").reset_index(drop=True)),
-            score_table.rename_axis("id").reset_index(),
+            table.join(_described(values, list(profiled.columns), weights, found, reach)),
+            scores.rename_axis("id").reset_index(),
             scree,
             suggested,
-            len(inner),
-            (modes.variances_ / (projection.modes or modes).total_variance_)[:_SCORES_KEPT],
-            make_morphs(data, projection, chosen[0], modes.mean_, spreads, model.archetypes_),
+            len(search.rows),
+            (modes.variances_ / modes.total_variance_)[:_SCORES_KEPT],
+            make_morphs(data, projection, real.ids[0], modes.mean_, spreads, rule.archetypes),
+            reach,
         )
-        stems = (f"archetype-{name}" for name in names)
+        models = {f"archetype-{name}": each for name, each in zip(names, chosen, strict=True) if each in columns.index}
         avatars = avatars_of_rows(data, dict(zip(names, chosen, strict=True)), notes)
-        return GroupFit(
-            rule, findings, columns, dict(zip(stems, chosen, strict=True)), portraits_of(data, chosen), avatars
-        )
+        return GroupFit(rule, findings, columns, {**models}, portraits_of(data, list(models.values())), avatars)
 
 
-def _score_table(data: Cohort, ids: list[str], scores: np.ndarray) -> pd.DataFrame:
-    table = pd.DataFrame(scores, ids).rename(columns=lambda j: f"PC{j + 1}")
+def _leading_modes(X: np.ndarray, weights: np.ndarray, is_all: bool) -> PrincipalModes:
+    """Of a large cohort's meshes, an even sample gives them."""
+    step = 1 + (len(X) - 1) // MOST_AT_ONCE if X.shape[1] > MOST_AT_ONCE else 1
+    modes = PrincipalModes(None if is_all else _SCORES_KEPT).fit(X[::step], sample_weight=weights[::step])
+    modes.mean_ = mean_row(X, weights)
+    return modes
+
+
+def _nearest_the_mean(X: np.ndarray, weights: np.ndarray, modes: PrincipalModes | None, share: float) -> np.ndarray:
+    """The rows that hold the share, outwards. With `modes` the distance is Mahalanobis's, as suits measurements."""
+    if modes:
+        distances = (modes.transform(X) ** 2 / np.maximum(modes.variances_, 1e-300)).sum(axis=1)
+    else:
+        distances = squared_distances(X, mean_row(X, weights))
+    order = np.argsort(distances, kind="stable")
+    return order[: np.searchsorted(np.cumsum(weights[order]), weights.sum() * (share - 1e-12)) + 1]
+
+
+def _scree(search: Search, most: int, jobs: int) -> pd.DataFrame:
+    distinct = len(np.unique(squared_distances(search.features, search.features[0])[search.rows]))
+    counts = range(1, min(most, distinct) + 1)
+    fits = [search.rough(1), *in_threads(search.rough, counts[1:], jobs)]  # the first prepares what the others share
+    rows = [
+        (count, left, 1 - left / total if total else 1.0) for count, (_, left, total) in zip(counts, fits, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["archetypoids", "rss", "explained"])
+
+
+def _score_table(data: Cohort, projection: Projection, subjects: Embedding, modes: PrincipalModes) -> pd.DataFrame:
+    X, space = subjects.matrix, projection.space
+    axes = modes.modes_[:_SCORES_KEPT].astype(X.dtype)
+    table = pd.DataFrame(X @ axes.T - modes.mean_ @ axes.T, subjects.ids, dtype=float).rename(
+        columns=lambda j: f"PC{j + 1}"
+    )
     if data.coordinates:
-        table["centroid_size"] = [float(centroid_size(data.coordinates[subject])) for subject in ids]
+        table["centroid_size"] = [float(centroid_size(data.coordinates[subject])) for subject in subjects.ids]
+    if isinstance(space, ProcrustesSpace):  # a partial tangent vector is as long as the full Procrustes distance
+        lengths = np.sqrt(squared_distances(X[:, : space.estimator.mean_shape_.size], 0))
+        table["procrustes_distance"] = lengths / projection.scales[0]
     return table
 
 
-def _explained(model: Archetypoids) -> float:
-    return 1 - model.rss_ / model.total_squares_ if model.total_squares_ else 1.0
+def _described(
+    values: pd.DataFrame, names: list[str], weights: np.ndarray, found: Found, reach: CaseRange | None
+) -> pd.DataFrame:
+    """Each case in words, and in percentiles under the user's `names`; and if they are plain measurements, in those."""
+    cases = pd.DataFrame(found.of(values.to_numpy(float)), columns=values.columns)
+    places = percentiles(cases, values, weights).round(1)
+    table = pd.DataFrame({"description": [in_words(row) for _, row in places.iterrows()]})
+    if reach:
+        table = table.assign(accommodated=reach.held).join(cases.round(3).rename(columns=_clear_of_ours))
+    return table.join(places.set_axis([f"{name}_percentile" for name in names], axis=1))
 
 
-def _outer_and_sample(rows: np.ndarray, weights: np.ndarray, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """At most `most` of `rows`, which run outwards. Boundary cases are among the outermost, so those are all kept."""
-    if len(rows) <= most:
-        return rows, weights[rows]
-    inner, outer = rows[: -most // 2], rows[-most // 2 :]
-    sample = np.random.default_rng(seed).choice(inner, most - len(outer), replace=False)
-    return np.concatenate([sample, outer]), np.concatenate(
-        [weights[sample] * weights[inner].sum() / weights[sample].sum(), weights[outer]]
+def _clear_of_ours(name: str) -> str:
+    is_ours = re.fullmatch(
+        "archetype|id|group|synthetic|share|rss|explained|proven|description|accommodated|.*_percentile", name
     )
+    return f"given_{name}" if is_ours else name
 
 
-def _profiled(data: Cohort, projection: Projection, scores: pd.DataFrame) -> pd.DataFrame:
+def _in_millimetres(data: Cohort, table: pd.DataFrame) -> pd.DataFrame:
+    """The user's own columns of lengths are in their own units."""
+    columns = {}
+    for name, column in table.items():
+        origin = None if name in data.tape_values else data.origin_of(name)
+        if origin and origin.unit in LENGTHS:
+            stem = re.sub(rf"[\W_]*\b{origin.unit}\W*$|_{origin.unit}$", "", name)
+            columns[f"{stem}_mm" if f"{stem}_mm" not in columns else name] = column * LENGTHS[origin.unit]
+        else:
+            columns[name] = column
+    return pd.DataFrame(columns)
+
+
+def _profiled(data: Cohort, projection: Projection, ids: list[str], scores: pd.DataFrame) -> pd.DataFrame:
     """What a profile shows. Where size was removed, so it is from the measurements, as in the paper's table 1."""
-    ids, space = list(scores.index), projection.space
+    space = projection.space
     table = data.measurements(ids, as_shape=not space.with_size)
     if space.columns and not space.is_ratios:
         table = data.numbers(ids, space.columns, "")

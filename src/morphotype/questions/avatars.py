@@ -105,8 +105,9 @@ def avatars_of_rows(data: Cohort, ids: Mapping[str, str], notes: list[Reason]) -
     is_of_people = any(MEASUREMENTS[name].is_length for name in data.tape_values)
     if data.kind != "measurements" or not data.settings.avatars or not is_of_people:
         return {}
+    values = data.numbers(list(ids.values()), list(data.tape_values.columns), "")
     requests = {
-        name: _request_of(data.tape_values.loc[subject], data.sexes[subject], data.part is Foot)
+        name: _request_of(values.loc[[subject]].iloc[0], data.sexes[subject], data.part is Foot)
         for name, subject in ids.items()
     }
     return make_avatars(data, requests, notes)

@@ -1,4 +1,4 @@
-"""Clusters of a group of any size: fitted on a sample where all pairs would be too many, with the rest placed in them."""
+"""Clusters of a group of any size. A method that compares all pairs is fitted on a sample, and the rest are placed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from morphotype.analyses.clustering import BY_MEANS
 from morphotype.analyses.types import Morphotypes, nearest_anchor
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.samples import in_blocks, sample_of
@@ -44,7 +45,7 @@ class Clusters:
 @element("clustering")
 @dataclass(frozen=True)
 class Clustering:
-    """How clusters were found, and how good they are: see `Morphotypes`. `labels` are those of the fitted `ids`."""
+    """How clusters were found, and how good they are: see `Morphotypes`. `labels` are those of its indexed `ids`."""
 
     method: str
     ids: list[str]
@@ -69,11 +70,12 @@ class ClusterFit:
     left_out: dict[str, Reason]
     medoids: list[str]
     figures: pd.DataFrame
+    sampled: int | None
 
     def sampling_notes(self, what: str, group: str) -> list[Reason]:
         notes = self.clusters.projection.sampling_notes(what, group)
-        if len(self.labels) > len(self.clustering.ids):
-            notes.append(because("cluster_sample", what=what, group=group, count=len(self.clustering.ids)))
+        if self.sampled:
+            notes.append(because("cluster_sample", what=what, group=group, count=self.sampled))
         return notes
 
 
@@ -86,17 +88,17 @@ def find_clusters(
     order_by: Callable[[list[str]], pd.Series | None],
 ) -> ClusterFit:
     """Clusters are numbered by their mean of what `order_by` gives for the fitted ids."""
-    drawn, rest = sample_of(ids, MOST_CLUSTERED, data.settings.seed)
+    drawn, rest = (ids, []) if model.method in BY_MEANS else sample_of(ids, MOST_CLUSTERED, data.settings.seed)
     projection, embedding = projection.fit(data, drawn, fewest)
-    model.fit(embedding.matrix, order_by=order_by(embedding.ids))
+    model.fit(embedding.matrix, order_by=order_by(embedding.ids), sample_weight=data.weights[embedding.ids].to_numpy())
     clusters = Clusters(projection, model.anchors_, model.anchor_labels_)
     others, left_out = clusters.label(data, rest)
     return ClusterFit(
         clusters,
         Clustering(
             model.method,
-            embedding.ids,
-            model.labels_,
+            [embedding.ids[row] for row in model.indexed_],
+            model.labels_[model.indexed_],
             model.curves_,
             model.linkage_,
             model.stability_,
@@ -106,4 +108,5 @@ def find_clusters(
         embedding.left_out | left_out,
         [embedding.ids[row] for row in model.medoids_],
         model.figures_,
+        len(drawn) if rest else None,
     )

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from morphotype.weighted import mean_and_sd, quantiles
+
 _RATIOS = {
     "waist/hip": ("waist_girth_mm", "hip_girth_mm"),
     "chest/waist": ("chest_girth_mm", "waist_girth_mm"),
@@ -34,11 +36,16 @@ def relative(measurements: pd.DataFrame) -> pd.DataFrame:
     return lengths.drop(columns=size).div(lengths[size], axis=0) if size else lengths
 
 
-def build(measurements: pd.DataFrame) -> pd.Series | None:
+def build(measurements: pd.DataFrame, weights: np.ndarray | None = None) -> pd.Series | None:
     """Girth for size: the mean over the main girths. Subjects without any get the median."""
     girths = relative(measurements).filter(regex=MAIN_GIRTHS)
-    values = (girths / girths.median()).mean(axis=1)
-    return values.fillna(values.median()) if size_column(measurements) and values.notna().any() else None
+    masses = np.ones(len(girths)) if weights is None else weights
+    values = (girths / [quantiles(own, masses, [0.5])[0] for _, own in girths.items()]).mean(axis=1)
+    return (
+        values.fillna(quantiles(values, masses, [0.5])[0])
+        if size_column(measurements) and values.notna().any()
+        else None
+    )
 
 
 def with_ratios(measurements: pd.DataFrame) -> pd.DataFrame:
@@ -48,37 +55,49 @@ def with_ratios(measurements: pd.DataFrame) -> pd.DataFrame:
     return measurements.assign(**ratios)
 
 
-def describe_types(measurements: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
+def describe_types(measurements: pd.DataFrame, labels: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
     """A row per label: a short `name`, a `description` in centimetres and ratios, and the median measurements."""
     table = with_ratios(measurements).dropna(axis=1, how="all")
-    medians, shape, girth = table.groupby(labels).median(), relative(table), build(table)
+    members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+
+    def median(values: pd.Series, rows: np.ndarray | slice = slice(None)) -> float:
+        return quantiles(values.to_numpy()[rows], weights[rows], [0.5])[0]
+
+    def by_type(columns: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(
+            {name: [median(own, rows) for rows in members] for name, own in columns.items()}, range(len(members))
+        )
+
+    def leanings_of(columns: pd.DataFrame) -> pd.DataFrame:
+        """Each type's median less everyone's, in standard deviations."""
+        spreads = [mean_and_sd(own, weights)[1] or 1 for _, own in columns.items()]
+        return ((by_type(columns) - [median(own) for _, own in columns.items()]) / spreads).fillna(0)
+
+    medians, girth = by_type(table), build(table, weights)
     if girth is None:
-        return medians.reset_index(drop=True)
-    size = table[size_column(table)].median()
-    main = shape.filter(
-        regex="^(chest|waist|hip|thigh)_girth|^(ball|instep|toe)_"
-        if "stature_mm" not in table
-        else "^(chest|waist|hip|thigh)_girth"
+        return medians
+    size = median(table[size_column(table)])
+    main = relative(table).filter(
+        regex="^(chest|waist|hip|thigh)_girth" + ("" if "stature_mm" in table else "|^(ball|instep|toe)_")
     )
-    gaps = main.groupby(labels).median() - main.median()
-    builds = (girth.groupby(labels).median() - girth.median()) / (girth.std() or 1)
-    ratios = table.filter(items=list(_RATIOS))
+    gaps, standings = by_type(main) - [median(own) for _, own in main.items()], leanings_of(main)
+    builds, ratios = leanings_of(girth.to_frame("build"))["build"], table.filter(items=list(_RATIOS))
     # Ratios go with build, which the name has already said.
-    slopes = ratios.apply(girth.cov) / (girth.var() or 1) if len(ratios.columns) else pd.Series(dtype=float)
-    rest = ratios - np.outer(girth, slopes)
-    leanings = ((rest.groupby(labels).median() - rest.median()) / rest.std()).fillna(0)
+    centred = girth - np.average(girth, weights=weights)
+    slopes = ratios.fillna(ratios.mean()).T @ (weights * centred) / max(weights @ centred**2, 1e-300)
+    leanings = leanings_of(ratios - np.outer(girth, slopes))
 
     names, descriptions = [], []
     for label in medians.index:
         words = [next((word for word, top in _BUILD_WORDS if builds[label] < top), "medium")]
-        farthest = (gaps.loc[label] / main.std()).abs().nlargest(2).index
+        farthest = standings.loc[label].abs().nlargest(2).index
         details = [f"{plain_name(name)} {gaps.loc[label, name] * size / 10:+.1f} cm" for name in farthest]
         text = f"{', '.join(details)} at equal {plain_name(str(size_column(table)))}"
         if len(ratios.columns):
             ratio = leanings.loc[label].abs().idxmax()
             if abs(leanings.loc[label, ratio]) > _NOTABLE:
                 words.append(_RATIO_WORDS[ratio][int(leanings.loc[label, ratio] > 0)])
-            text += f"; {ratio} {medians.loc[label, ratio]:.2f} against {ratios[ratio].median():.2f}"
+            text += f"; {ratio} {medians.loc[label, ratio]:.2f} against {median(ratios[ratio]):.2f}"
         names.append(", ".join(words))
         descriptions.append(text)
     return pd.concat(
@@ -86,11 +105,12 @@ def describe_types(measurements: pd.DataFrame, labels: np.ndarray) -> pd.DataFra
     )
 
 
-def percentiles(table: pd.DataFrame, weights: pd.Series) -> pd.DataFrame:
-    """Each value's place in its column, from 0 to 100: the weight below it, and half the weight level with it."""
+def percentiles(cases: pd.DataFrame, table: pd.DataFrame, weights: np.ndarray) -> pd.DataFrame:
+    """Each case's place in the table's columns, from 0 to 100: the weight below it, and half the weight level with it."""
 
-    def of(column: pd.Series) -> pd.Series:
-        level = weights.groupby(column).sum()
-        return column.map(100 * (level.cumsum() - level / 2) / level.sum())
+    def place(value: float, column: np.ndarray) -> float:
+        if np.isnan(value):
+            return np.nan
+        return 100 * (weights @ (column < value) + weights @ (column == value) / 2) / (weights @ ~np.isnan(column))
 
-    return pd.DataFrame({name: of(table[name]) for name in table.columns}, index=table.index)
+    return pd.DataFrame({name: [place(value, table[name].to_numpy(float)) for value in cases[name]] for name in cases})

@@ -101,6 +101,7 @@ class Measure(Question):
     is_always_asked = True
 
     calibrate: bool = False
+    columns: list[str] = []  # more for the percentiles
 
     def needs(self, cohort: Cohort) -> Needs:
         taped = cohort.scans and set(cohort.part.measurement_names) & set(cohort.tape_values)

@@ -6,9 +6,13 @@ from typing import Any, Self, get_args
 from pydantic import BaseModel
 
 from morphotype.cohort.settings import CohortSettings, Section
+from morphotype.io.tables.targets import BUNDLED_AGES
+from morphotype.questions.accommodation import Accommodation
 from morphotype.questions.archetypes import BoundaryCases
 from morphotype.questions.base import Question
+from morphotype.questions.compare import Compare
 from morphotype.questions.measure import Measure
+from morphotype.questions.population import Population
 from morphotype.questions.register import Register
 from morphotype.questions.screen import Screen
 from morphotype.questions.sizes import Sizes
@@ -20,15 +24,23 @@ class Settings(CohortSettings):
 
     screen: Screen = Screen()
     measure: Measure = Measure()
+    population: Population = Population()
+    compare: Compare = Compare()
     types: Types = Types()
     sizes: Sizes = Sizes()
     archetypes: BoundaryCases = BoundaryCases()
+    accommodation: Accommodation = Accommodation()
 
     @property
     def questions(self) -> dict[str, Question]:
         """By name, in the order in which they are answered. `register` has no settings of its own."""
         sections = {name: value for name, value in self if isinstance(value, Question)}
-        return {"screen": self.screen, "measure": self.measure, "register": Register()} | sections
+        return {
+            "screen": self.screen,
+            "measure": self.measure,
+            "population": self.population,
+            "register": Register(),
+        } | sections
 
     @property
     def files(self) -> dict[str, Any]:
@@ -36,7 +48,7 @@ class Settings(CohortSettings):
         values = {
             name: getattr(getattr(self, section) if section else self, own) for name, (section, own) in FILES.items()
         }
-        return {name: value for name, value in values.items() if value is not None}
+        return {name: value for name, value in values.items() if value is not None and not is_bundled(value)}
 
     def with_files(self, files: dict[str, Any]) -> Self:
         changed = self
@@ -45,6 +57,11 @@ class Settings(CohortSettings):
             update = {section: getattr(changed, section).model_copy(update={own: value})} if section else {own: value}
             changed = changed.model_copy(update=update)
         return changed
+
+
+def is_bundled(value: object) -> bool:
+    """Whether it names a target of ours, and no file."""
+    return isinstance(value, str | Path) and str(value) in BUNDLED_AGES
 
 
 def _file_fields(model: type[BaseModel]) -> list[str]:

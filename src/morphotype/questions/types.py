@@ -28,8 +28,7 @@ from morphotype.questions.portraits import portraits_of
 from morphotype.reasons import Listed, Reason, because
 from morphotype.records.descriptors import Descriptors, Neutral, Vertices
 from morphotype.records.likenesses import Mesh
-from morphotype.spaces.procrustes.shapes import centroid_size
-from morphotype.spaces.procrustes.tangent import procrustes_mean
+from morphotype.spaces.procrustes.tangent import TangentCoordinates
 
 _MOST_AVERAGED = 2000
 _PAPERS_METHODS = {"homology": "ward", "currents": "kmeans"}
@@ -122,9 +121,16 @@ class Types(SpaceChoice, Question):
             method = "kmeans"
         model = Morphotypes(self.count, method, projection.space.metric, random_state=data.settings.seed)
         if self.method == "currents":
-            model.indices = ("silhouette",)
+            model.indices = ("mean_silhouette",)
         fewest = 2 * (self.count or SUBJECTS_PER_TYPE)
-        found = find_clusters(data, members, projection, model, fewest, lambda ids: build(data.measurements(ids, True)))
+        found = find_clusters(
+            data,
+            members,
+            projection,
+            model,
+            fewest,
+            lambda ids: build(data.measurements(ids, True), data.weights[ids].to_numpy()),
+        )
         notes += found.sampling_notes("types", group) + left_out_notes(TypesAnswer.given, group, found.left_out)
 
         rule = TypeRule([labelled(group, f"T{number + 1}") for number in range(model.n_types_)], found.clusters)
@@ -149,7 +155,9 @@ def _table(data: Cohort, names: list[str], found: ClusterFit) -> pd.DataFrame:
     ours = data.measurements(ids)
     if theirs := [name for name in found.clusters.projection.space.columns if name not in ours]:
         ours = ours.join(data.numbers(ids, theirs, ""))
-    described = describe_types(ours, labels.to_numpy()).drop(columns=["group", *leading, *figures], errors="ignore")
+    described = describe_types(ours, labels.to_numpy(), data.weights[ids].to_numpy()).drop(
+        columns=["group", *leading, *figures], errors="ignore"
+    )
     return pd.concat([leading, figures, described], axis=1)
 
 
@@ -174,11 +182,15 @@ def _mean_shape(data: Cohort, correspondence: Correspondence, ids: list[str], me
     points = (neutral_points(data, ids) if is_posed else correspondence.points(data, ids))[0]
     if 2 * len(points) <= len(ids):
         return None
+    weights = data.weights[list(points)]
     if data.scans:  # framed scans are aligned already, and stay upright
-        mean = np.asarray(sum(each.astype(np.float64) for each in points.values()) / len(points))
+        mean = np.asarray(
+            sum(each.astype(np.float64) * weights[subject] for subject, each in points.items()) / weights.sum()
+        )
         if not is_posed:
             return Mesh(mean.astype(np.float32), correspondence.faces(data, next(iter(points))))
         own = correspondence.mesh_of(data, [medoid, *ids])
         return Mesh(own.riding_on(mean).astype(np.float32), own.scan.faces) if own else None
     coordinates = np.array(list(points.values()))
-    return Mesh(procrustes_mean(coordinates) * centroid_size(coordinates).mean())
+    space = TangentCoordinates().fit(coordinates, sample_weight=weights.to_numpy())
+    return Mesh(space.mean_shape_ * np.average(space.centroid_sizes_, weights=weights))

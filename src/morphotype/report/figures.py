@@ -5,22 +5,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from morphotype.analyses.clustering import kmeans
 from morphotype.questions.archetypes import ArchetypesAnswer
+from morphotype.questions.compare import ComparisonAnswer
 from morphotype.questions.describe import plain_name
+from morphotype.questions.population import EVERYONE, PERCENTS, PopulationAnswer
 from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
-from morphotype.report import charts
+from morphotype.report import charts, shapes
 from morphotype.report.charts import ALERT, INK, MUTED, PALETTE, Chart, chart, colour, numbers, rule, text, trace
 from morphotype.study.study import Study
 
 MOST_DOTS = 2500
+_UNITS = {"_mm": " (mm)", "_l": " (litres)", "_deg": " (degrees)", "_kg": " (kg)"}
 _MAIN = r"^(stature|(chest|waist|hip|thigh)_girth|foot_length|ball_girth|ball_width|instep_height)_mm$"
 
 
 def heading(column: str) -> str:
-    unit = {"mm": " (mm)", "l": " (litres)", "deg": " (degrees)", "kg": " (kg)"}.get(column.rpartition("_")[2], "") * (
-        "_" in column
-    )
+    unit = next((words for ending, words in _UNITS.items() if column.endswith(ending)), "")
     return plain_name(column).replace(" over ", " / ").capitalize().replace("Bmi", "BMI") + unit
 
 
@@ -37,6 +39,17 @@ def members(study: Study, group: str, column: str) -> pd.DataFrame:
 
 def _dots(table: pd.DataFrame) -> pd.DataFrame:
     return table.sample(MOST_DOTS, random_state=0) if len(table) > MOST_DOTS else table
+
+
+def percentile_table(study: Study) -> pd.DataFrame:
+    """As `percentiles.csv`, which a study of format 1 lacks."""
+    if "population" in study.answers:
+        table = study.answer(PopulationAnswer).percentiles
+        return pd.DataFrame() if table is None else table
+    sound = study.subjects[study.subjects["status"] == "ok"].assign(**{} if study.groups else {"group": EVERYONE})
+    values = sound.melt("group", list(study.measurements.columns.select_dtypes("number")), "measurement").dropna()
+    by_name = values.groupby(["group", "measurement"], sort=False)["value"]
+    return pd.DataFrame({f"p{each}": by_name.quantile(each / 100) for each in PERCENTS}).reset_index()
 
 
 def screening_tree(study: Study, group: str) -> Chart:
@@ -177,6 +190,52 @@ def mixtures(study: Study, group: str) -> Chart:
         xaxis={"visible": False, "range": [-1.45, 1.45]},
         yaxis={"visible": False, "scaleanchor": "x"},
     )
+
+
+def deformations(study: Study, group: str) -> list[Chart]:
+    """Of landmarks and outlines. Surfaces are in the 3D viewer."""
+    answer = study.answer(ArchetypesAnswer)
+    morphs = answer.groups[group].morphs
+    return (
+        shapes.deformation_grids(morphs, answer.rules[group].names) if morphs and not shapes.is_surface(morphs) else []
+    )
+
+
+def against_clusters(study: Study, group: str) -> Chart:
+    """On the first two modes: archetypoids lie at the edge, k-means' centres inside, and the modes' ends on two lines only."""
+    found = study.answer(ArchetypesAnswer).groups[group]
+    scores = found.scores.set_index("id").filter(regex=r"^PC\d+$")
+    scores = scores.assign(PC2=scores.get("PC2", 0.0))
+    dots, cases = _dots(scores), scores.reindex(found.table["id"])
+    centres = kmeans(dots.to_numpy(), np.ones(len(dots)), min(len(cases), len(dots.drop_duplicates())), None, 0)
+    ends = 2 * np.vstack([np.diag(scores[["PC1", "PC2"]].std()), -np.diag(scores[["PC1", "PC2"]].std())])
+    names = [text(name) for name in found.table["archetype"]]
+
+    def marked(points: Any, name: str, shade: str, symbol: str, **extra: Any) -> dict[str, Any]:
+        marker = {"color": shade, "size": 12, "symbol": symbol}
+        return trace(*np.asarray(points)[:, :2].T, shade, "markers+text", name=name, marker=marker, **extra)  # type: ignore[call-arg]
+
+    traces = [
+        trace(dots["PC1"], dots["PC2"], MUTED, "markers", marker={"color": MUTED, "size": 4, "opacity": 0.5}),
+        marked(ends, "Two standard deviations along a mode", PALETTE[2], "cross"),
+        marked(dots.groupby(centres).mean(), "k-means centres", PALETTE[0], "square"),
+        marked(cases, "Boundary cases", ALERT, "circle", text=names, textposition="top center"),
+    ]
+    return chart(traces, "Mode 1", "Mode 2", 380)
+
+
+def comparison(study: Study) -> list[Chart]:
+    """The groups in their shared space, and their mean shapes."""
+    answer = study.answer(ComparisonAnswer)
+    assert answer.scores is not None
+    groups = dict(list(_dots(answer.scores).groupby("group")))
+    traces = [
+        trace(own["PC1"], own.get("PC2", 0 * own["PC1"]), colour(index), "markers", name=text(group), opacity=0.7)
+        for index, (group, own) in enumerate(groups.items())
+    ]
+    names, unit = sorted(answer.scores["group"].unique()), " (mm)" if study.part in ("body", "foot") else ""
+    means = shapes.overlaid_means(answer.means, names, unit) if answer.means else []
+    return [chart(traces, "Shared mode 1", "Shared mode 2", 420), *means]
 
 
 def profile_table(study: Study, group: str) -> pd.DataFrame:

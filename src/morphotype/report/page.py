@@ -8,7 +8,10 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from morphotype.questions.accommodation import AccommodationAnswer
 from morphotype.questions.archetypes import ArchetypesAnswer
+from morphotype.questions.compare import ComparisonAnswer
+from morphotype.questions.population import PopulationAnswer
 from morphotype.questions.sizing.by_shape import ShapeSizesAnswer
 from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
@@ -40,6 +43,9 @@ def render_report(study: Study, jobs: int = -1) -> str:
             graded=study.answer(ChartAnswer),
             by_shape=study.answer(ShapeSizesAnswer),
             archetypes=study.answer(ArchetypesAnswer),
+            accommodation=study.answer(AccommodationAnswer),
+            comparison=study.answer(ComparisonAnswer),
+            target=study.answer(PopulationAnswer),
             views=views,
             avatar_views=avatars,
             with_classes=[(each, view) for each, view in drawn if view.classes],
@@ -47,7 +53,9 @@ def render_report(study: Study, jobs: int = -1) -> str:
             figures=figures,
             viewer=viewer_data(study, shown),
             population=population_data(study),
-            pictures={each.key: each.url for view in (*(own for _, own in drawn), *avatars.values()) for each in view.pictures},
+            pictures={
+                each.key: each.url for view in (*(own for _, own in drawn), *avatars.values()) for each in view.pictures
+            },
             plotly_js=get_plotlyjs(),
         )
     )
@@ -76,14 +84,14 @@ def _environment() -> Environment:
 
 
 def _figure(value: Any, decimals: int | str = 0) -> str:
-    """`decimals` may be `g`, for as many as the value has."""
-    return (
-        "–"
-        if pd.isna(value)
-        else f"{value:,.{6 if abs(value) >= 100 else 4}g}"
-        if decimals == "g"
-        else f"{value:,.{decimals}f}"
-    )
+    """`decimals` may be `g`, for as many as the value has, or `s`, for about three significant digits."""
+    if pd.isna(value):
+        return "–"
+    if decimals == "g":
+        return f"{value:,.{6 if abs(value) >= 100 else 4}g}"
+    if decimals == "s":
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,.{decimals}f}"
 
 
 def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from morphotype.errors import SettingsError
 from morphotype.questions.archetypes import ArchetypesAnswer
+from morphotype.questions.compare import ComparisonAnswer
 from morphotype.questions.sizing.by_shape import ShapeSizesAnswer
 from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
@@ -60,6 +61,9 @@ def _drawings(study: Study) -> dict[str, Drawings]:
         "scree": of(archetypoids, figures.scree),
         "mixtures": of(archetypoids, figures.mixtures),
         "profiles": of(archetypoids, figures.profiles),
+        "against_clusters": of(archetypoids, figures.against_clusters),
+        "deformations": of((group for group, each in archetypoids.items() if each.morphs), figures.deformations),
+        "comparison": of([""] if study.answer(ComparisonAnswer).counts else [], lambda *_: figures.comparison(study)),
     }
 
 
@@ -70,7 +74,7 @@ def plot(study: Study, kind: str, of: str | None = None) -> Any:
     ----------
     kind : `diagram`, `barcode` or `landscapes` of a subject; or, of a group, `screening_tree`, `criterion`,
         `dendrogram`, `indices`, `type_boxes`, `discrimination`, `size_map`, `size_boxes`, `coverage`, `scree`,
-        `mixtures` or `profiles`.
+        `mixtures`, `profiles`, `against_clusters` or `deformations`; or `comparison`.
     of : the subject's id or the group's name; the first by default.
     """
     from plotly.graph_objects import Figure

@@ -5,7 +5,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
+
+from morphotype.weighted import checked_weights
 
 
 class MeasurementFeatures(TransformerMixin, BaseEstimator):
@@ -23,9 +26,11 @@ class MeasurementFeatures(TransformerMixin, BaseEstimator):
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for term in self.terms for name in ([term] if isinstance(term, str) else term)))
 
-    def fit(self, table: pd.DataFrame, y: None = None) -> Self:
+    def fit(self, table: pd.DataFrame, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         values = self.values(table).to_numpy()
-        self.mean_, spread = values.mean(axis=0), values.std(axis=0)
+        weights = checked_weights(sample_weight, len(values))
+        self.mean_ = np.average(values, axis=0, weights=weights)
+        spread = np.sqrt(np.average((values - self.mean_) ** 2, axis=0, weights=weights))
         self.scale_ = np.where(spread > 1e-12 * abs(self.mean_), spread, np.inf)  # a constant column says nothing
         return self
 

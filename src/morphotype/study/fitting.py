@@ -11,7 +11,7 @@ from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.selection import Selection, shared_columns
 from morphotype.io.sources import Source
 from morphotype.questions.base import Answer, Basis, Question
-from morphotype.questions.settings import Settings
+from morphotype.questions.settings import Settings, is_bundled
 from morphotype.reasons import Listed, Reason, because
 from morphotype.records.cache import fingerprint
 from morphotype.records.descriptors import Overview
@@ -63,7 +63,10 @@ def fit_study(cohort: Cohort, settings: Settings, asked: Collection[str], earlie
 def _answer(question: Question, cohort: Cohort, earlier: Answer | None) -> Answer:
     needs = question.needs(cohort)
     data = Selection.of(cohort, needs)
-    own = {name: Source("", "", value).digest() if isinstance(value, Path) else value for name, value in question}
+    own = {
+        name: Source("", "", value).digest() if isinstance(value, Path) and not is_bundled(value) else value
+        for name, value in question
+    }
     digest = fingerprint(data.digest, own, version("morphotype"))
     if earlier and earlier.basis.digest == fingerprint(digest, earlier.version):
         return earlier

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from morphotype.cohort.settings import Section
 from morphotype.errors import SettingsError
-from morphotype.questions.settings import FILES, SECTIONS, Settings
+from morphotype.questions.settings import FILES, SECTIONS, Settings, is_bundled
 
 _TYPED_AS = {"column": "columns", "key": "keys"}
 
@@ -29,10 +29,12 @@ def make_settings(
 
 def _sections(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Without what is not given. A section that has a count may be given as that alone."""
-    layer = {}
+    layer: dict[str, Any] = {}
     for name, value in settings.items():
         if isinstance(value, Mapping):
             layer[name] = {key: item for key, item in value.items() if item is not None}
+        elif value is not None and name == "target":
+            layer["population"] = {name: value}
         elif value is not None and name in SECTIONS:
             layer[name] = {"count": value}
         elif value is not None:
@@ -89,8 +91,9 @@ def _read_config(path: Path) -> dict[str, Any]:
         settings = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise SettingsError(f"{path}: cannot be read as a TOML file ({error}); correct it") from error
+    settings = _sections(settings)
     for section, name in FILES.values():  # paths are relative to the file
         holder = settings.get(section) if section else settings
-        if isinstance(holder, dict) and isinstance(holder.get(name), str):
+        if isinstance(holder, dict) and isinstance(holder.get(name), str) and not is_bundled(holder[name]):
             holder[name] = path.parent / holder[name]
     return settings

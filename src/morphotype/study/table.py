@@ -12,7 +12,7 @@ from morphotype.dictionary.entries import MEASUREMENTS
 _OUR_COLUMNS = re.compile(
     r"id|status|reason|fault_place|fault_score|unusual|group|morphotype|ffit_shape|ffit_margin_mm|size_label|size_name|nearest_size|miss_measurement|miss_by"
     r"|size_cluster|size_runner_up"
-    r"|archetype(_\d+)?|measurement_notes|assignment_notes|file|unit|unit_source|up_axis|front|side|removed|residual_(mean|rms|max)_mm|poor_fit|points|triangles",
+    r"|archetype(_\d+)?|measurement_notes|assignment_notes|unit|unit_source|up_axis|front|side|removed|residual_(mean|rms|max)_mm|poor_fit|points|triangles",
     re.IGNORECASE,
 )
 
@@ -24,7 +24,7 @@ def subjects_table(
     ids = cohort.given.index
     screening, *others = (part.reindex(ids) for part in parts)
     problems = pd.Series({subject: str(reason) for subject, reason in cohort.problems.items()}, ids, object)
-    screening["status"] = screening["status"].fillna("unreadable")
+    screening["status"] = screening["status"].astype(object).fillna("unreadable")
     screening.loc[[subject for subject, why in cohort.problems.items() if why.code == "not_whole"], "status"] = "faulty"
     screening["reason"] = screening["reason"].astype(object).where(problems.isna(), problems)
     screening["unusual"] = screening["unusual"].eq(True)
@@ -42,7 +42,7 @@ def subjects_table(
 
 def _given_names(cohort: Cohort, taken: set[str]) -> dict[str, str]:
     """What the user's columns are called, clear of our names. In a table, a measurement with our name is ours already."""
-    ours = taken | (set(MEASUREMENTS) & set(cohort.measurement_names))
+    ours = taken | (set(MEASUREMENTS) & set(cohort.measurement_names)) | ({"file"} if cohort.scans else set())
     names = {}
     for name in cohort.given.columns:
         if cohort.scans or name not in ours or name not in cohort.tape_values:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morphotype.analyses.archetypal import proof
@@ -15,6 +15,7 @@ from morphotype.analyses.archetypal.problem import Problem
 from morphotype.analyses.archetypal.simplex import convex_weights
 from morphotype.analyses.archetypal.swaps import search_archetypoids
 from morphotype.errors import InputError, SettingsError
+from morphotype.weighted import checked_weights
 
 MOST_ROWS = 15_000  # the Gram matrix is held in memory
 
@@ -44,7 +45,7 @@ class _ArchetypalAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
                 "kernel must be linear or precomputed, and n_archetypes and n_init whole numbers from 1"
             )
         data = validate_data(self, X, dtype=np.float64)
-        problem, kept = _distinct_problem(data, _checked_weights(sample_weight, len(data)), self.kernel)
+        problem, kept = _distinct_problem(data, checked_weights(sample_weight, len(data)), self.kernel)
         if self.n_archetypes > len(kept):
             raise InputError(
                 f"{self.n_archetypes} archetypes need as many distinct rows, and there are {len(kept)} "
@@ -151,13 +152,6 @@ def _best_rows(
         return rows, True
     searched = search_archetypoids(problem, k, n_starts, random)
     return (searched[1] if searched[0] < problem.solve(rows)[0] else rows), False
-
-
-def _checked_weights(sample_weight: ArrayLike | None, n: int) -> np.ndarray:
-    weights = np.ones(n) if sample_weight is None else check_array(sample_weight, ensure_2d=False, dtype=np.float64)
-    if weights.shape != (n,) or (weights < 0).any() or not weights.any():
-        raise InputError(f"sample_weight needs {n} weights, none negative and not all zero")
-    return weights
 
 
 def _distinct_problem(data: np.ndarray, weights: np.ndarray, kernel: str) -> tuple[Problem, np.ndarray]:

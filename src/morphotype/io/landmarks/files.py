@@ -13,7 +13,7 @@ import pandas as pd
 from morphotype.errors import InputError
 from morphotype.io.landmarks import arrays, text
 from morphotype.io.landmarks.specimen import LPS_TO_RAS, Specimen, with_codes_missing
-from morphotype.io.sources import files_under
+from morphotype.io.sources import as_text, files_under
 from morphotype.io.tables.reading import TABLE_SUFFIXES, is_table, read_table
 from morphotype.io.tables.writing import write_csv
 from morphotype.io.text import read_text
@@ -70,6 +70,7 @@ def read_landmarks(path: str | os.PathLike[str] | Sequence[Path], ignore_scale: 
     specimens: dict[str, Specimen] = {}
     problems: dict[str, InputError | None] = {}
     notes: list[Reason] = []
+    has_folders = len({file.parent for file in files}) > 1
     for named in files:
         file, choice = file_and_choice(named)
         stem = Path(file.name.removesuffix(".json")).stem if file.name.endswith(".mrk.json") else file.stem
@@ -87,6 +88,12 @@ def read_landmarks(path: str | os.PathLike[str] | Sequence[Path], ignore_scale: 
             while subject in specimens:
                 subject = f"{name}#{(copy := copy + 1)}"
             specimens[subject] = specimen
+            if len(files) > 1:
+                specimen.columns = (
+                    {"file": as_text(named.name)}
+                    | ({"folder": as_text(file.parent.name)} if has_folders else {})
+                    | specimen.columns
+                )
             problems[subject] = problem
     if not specimens:
         raise InputError(f"{paths[0]}: holds no landmarks; check that it is the right file or folder")

@@ -109,15 +109,25 @@ def _with_a_row_per_size(table: pd.DataFrame) -> pd.DataFrame:
     cells = cells.set_axis(first, axis=1)
     if unit := find_column(cells.index, "unit") or find_column(cells.index, "units"):
         cells = cells.drop(unit).rename(columns=lambda name: f"{name} {cells[name][unit]}".strip())
-    if all(map(_END.fullmatch, cells.index)):  # one design, with a least and a greatest value of each
-        return pd.DataFrame({f"{end} {name}": [cells[name][end]] for name in cells.columns for end in cells.index})
+    if all(
+        _END.fullmatch(split_unit(name)[0]) for name in cells.index
+    ):  # one design, with a least and a greatest value of each
+        return pd.DataFrame(
+            {
+                f"{split_unit(end)[0]} {name}": [
+                    cells[name][end] + split_unit(end)[1] * bool(cells[name][end]) * (end not in units)
+                ]
+                for name in cells.columns
+                for end in cells.index
+            }
+        )
     return cells.rename_axis("size").reset_index()
 
 
 def _ranges(table: pd.DataFrame, labels: list[str]) -> Iterator[tuple[str, Ranges]]:
     pairs: dict[str, dict[bool, str]] = {}
     for column in table.columns:
-        cells = [_ends(_text(cell)) for cell in table[column]]
+        cells = [ends_of(_text(cell)) for cell in table[column]]
         if end := _END.search(column):
             pairs.setdefault(_END.sub("", column).strip("_ "), {})[end[1].lower()[:3] in ("max", "to")] = column
         elif 2 * sum(map(bool, cells)) >= len(cells) and (
@@ -134,7 +144,7 @@ def _ranges(table: pd.DataFrame, labels: list[str]) -> Iterator[tuple[str, Range
         yield key, Ranges(_without_gaps(ranges.edges, is_printed=False), ranges.unit)
 
 
-def _ends(cell: str) -> tuple[str, str] | None:
+def ends_of(cell: str) -> tuple[str, str] | None:
     """The two ends of a range, of which an open one is ""."""
     if parts := _UP_TO.fullmatch(cell):
         ends = "", parts[1] or parts[2]

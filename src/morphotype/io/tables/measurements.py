@@ -166,3 +166,11 @@ def impossible_cells(table: pd.DataFrame, origins: Sequence[Origin]) -> dict[str
         if each.measurement
     }
     return {name: values for name, values in cells.items() if len(values)}
+
+
+def with_bmi(values: pd.DataFrame) -> pd.DataFrame:
+    if not {"mass_kg", "stature_mm"} <= set(values.columns):
+        return values
+    return values.assign(
+        bmi=(values["mass_kg"] / (values["stature_mm"] / 1000) ** 2).round(2).fillna(values.get("bmi", np.nan))
+    )

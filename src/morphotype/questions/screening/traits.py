@@ -10,6 +10,7 @@ from morphotype.cohort.cohort import Cohort
 from morphotype.elements import element
 from morphotype.questions.describe import MAIN_GIRTHS, size_column
 from morphotype.spaces.procrustes.shapes import centroid_size
+from morphotype.weighted import quantiles
 
 _UNUSUAL_SPREADS = 3.0
 _CENTROID_SIZE = "centroid_size"
@@ -34,7 +35,9 @@ def usual_traits(data: Cohort, ids: list[str]) -> list[Trait]:
     traits = []
     for girths in [[], *(list(each) for count in range(len(main), 0, -1) for each in combinations(main, count))]:
         if len(logs := _logs(sizes, shapes, size, girths)):
-            traits.append(Trait(size, girths, logs.median(), 1.4826 * (logs - logs.median()).abs().median()))
+            weights = data.weights[logs.index]
+            middle = float(quantiles(logs, weights, [0.5])[0])
+            traits.append(Trait(size, girths, middle, 1.4826 * float(quantiles(abs(logs - middle), weights, [0.5])[0])))
     return traits
 
 

@@ -146,14 +146,16 @@ def _cluster(data: Cohort, projection: Projection, order_by: pd.Series, count: i
     """k-means of the ids of `order_by`, in a space that is fitted on them alone, so that each band has its own λ."""
     metric = projection.space.metric
     method = "kmeans" if metric == "euclidean" else "pam"
-    model = Morphotypes(count, method, metric, 2 if count == 2 else 10, ("silhouette",), data.settings.seed)
+    model = Morphotypes(count, method, metric, 2 if count == 2 else 10, ("mean_silhouette",), data.settings.seed)
     return find_clusters(data, list(order_by.index), projection, model, fewest, lambda ids: order_by[ids])
 
 
 def _rows(data: Cohort, labels: pd.Series, found: ClusterFit | None, everyone: pd.DataFrame) -> pd.DataFrame:
     """Shares are of `everyone`, whose measurements are given. The fit model of a cluster is its medoid."""
     ids, weights = labels.index, data.weights[labels.index].to_numpy()
-    rows = size_rows(everyone.loc[ids], labels.to_numpy(), labels.max() + 1, weights, pd.Series(0.0, ids))
+    rows = size_rows(
+        everyone.loc[ids], labels.to_numpy(), labels.max() + 1, weights, pd.Series(0.0, ids), data.is_real(list(ids))
+    )
     rows["share"] *= weights.sum() / data.weights[everyone.index].sum()
     if found:
         rows["fit_model"] = found.medoids

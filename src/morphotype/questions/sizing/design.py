@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from morphotype.analyses.charts import GradedChart
-from morphotype.analyses.weighted import effective_size
 from morphotype.questions.sizing import names
 from morphotype.questions.sizing.chart import Chart
 from morphotype.questions.sizing.presets import Cut, Key
@@ -64,7 +63,7 @@ def fitted(cut: Cut, values: pd.DataFrame, weights: np.ndarray, **options: float
 
 def by_default(cuts: list[Cut], most: int, values: pd.DataFrame, weights: np.ndarray) -> tuple[Cut, GradedChart]:
     """The first cut that fits nearly everyone in `most` sizes, or else the one that fits most."""
-    aim, tried = float(np.interp(effective_size(weights), _PEOPLE, _AIMS)), []
+    aim, tried = float(np.interp(weights.sum() / min(weights.min(), 1), _PEOPLE, _AIMS)), []
     for cut in cuts:
         tried.append((cut, fitted(cut, values, weights, n_sizes=most, coverage=aim, empty_weight=_EMPTY_WEIGHT)))
         if tried[-1][1].coverage_ >= aim - _NEARLY:

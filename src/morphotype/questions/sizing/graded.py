@@ -7,7 +7,6 @@ import pandas as pd
 
 from morphotype.analyses.boxes import NO_SIZE
 from morphotype.analyses.standards import standard_charts
-from morphotype.analyses.weighted import effective_size
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.samples import blanks_in, left_out_notes
 from morphotype.elements import element
@@ -24,6 +23,7 @@ from morphotype.questions.sizing.order import order_columns
 from morphotype.questions.sizing.presets import Cut, cuts, most_sizes
 from morphotype.questions.sizing.tables import size_rows, with_fit_models
 from morphotype.reasons import Reason, because, counted, percent
+from morphotype.weighted import effective_size
 
 IN_USE, LIKE_FOR_LIKE = "The chart in use", "A new chart on its keys, with as many sizes"
 _FEWEST = 10
@@ -122,18 +122,23 @@ class ChartAnswer(GroupedAnswer[Chart, GroupChart]):
 
 @dataclass(frozen=True)
 class _People:
-    """Those of a group who have every key, each once. `everyone` has the second feet too."""
+    """Those of a group who have every key, each once. `everyone` is real, and has the second feet too."""
 
     values: pd.DataFrame
     weights: np.ndarray
+    is_real: np.ndarray
     everyone: pd.DataFrame
     blanks: dict[str, Reason]
 
     @classmethod
     def of(cls, data: Cohort, members: list[str], keys: list[str]) -> "_People":
         everyone, once = key_values(data, members, keys)
-        values = (everyone if once is members else everyone.loc[once]).dropna()
-        return cls(values, data.weights[values.index].to_numpy(), everyone.dropna(), blanks_in(everyone))
+        values = everyone if once is members else everyone.loc[once]
+        if data.target:
+            values = data.numbers(data.population(once), keys, "the size chart")
+        values = values.dropna()
+        weights, is_real = data.population_weights[values.index].to_numpy(), data.is_real(list(values.index))
+        return cls(values, weights, is_real, everyone.dropna(), blanks_in(everyone))
 
 
 @dataclass(frozen=True)
@@ -187,7 +192,7 @@ class Brief:
         chart = in_use if in_use and self.adopt else made.chart
         if chart.keys != list(people.values.columns):
             people = _People.of(data, members, chart.keys)
-        others = _graded_with(chart, measurements.loc[people.values.index])
+        others = _graded_with(chart, data.measurements(list(people.values.index)))
         findings = _described(
             chart,
             None if chart is in_use else made,
@@ -197,7 +202,7 @@ class Brief:
         )
         if in_use:
             theirs = _People.of(data, members, in_use.keys)
-            table = _chart_table(in_use, theirs, _graded_with(in_use, measurements.loc[theirs.values.index]))
+            table = _chart_table(in_use, theirs, _graded_with(in_use, data.measurements(list(theirs.values.index))))
             findings = replace(
                 findings,
                 in_use_chart=table,
@@ -211,7 +216,9 @@ class Brief:
         ]
         columns = chart.columns(people.everyone).join(data.tape_values[unlisted])
         fit = with_fit_models(data, chart, findings, columns, findings.chart)
-        return replace(fit, avatars=avatars_of_sizes(data, findings.grades, people.values, measurements, notes))
+        return replace(
+            fit, avatars=avatars_of_sizes(data, findings.grades, people.values[people.is_real], measurements, notes)
+        )
 
     def _cuts(
         self, data: Cohort, members: list[str], measurements: pd.DataFrame, in_use: Chart | None
@@ -279,7 +286,7 @@ def _chart_table(chart: Chart, people: _People, others: pd.DataFrame) -> pd.Data
     sizes = boxes.assign(X)
     # A fit model is near the size's centre, and ordinary in all else.
     off_centre = pd.Series((((X - boxes.centres[sizes]) / chart.tolerances) ** 2).sum(axis=1), people.values.index)
-    rows = size_rows(others, sizes, len(chart.names), people.weights, off_centre)
+    rows = size_rows(others, sizes, len(chart.names), people.weights, off_centre, people.is_real)
     return pd.concat([pd.DataFrame({"size_label": chart.names, "size_name": chart.spoken} | edges), rows], axis=1)
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from morphotype.analyses.boxes import NO_SIZE
-from morphotype.analyses.weighted import quantiles
 from morphotype.questions.describe import plain_name
 from morphotype.questions.sizing.chart import Chart
 from morphotype.questions.sizing.names import is_of_a_foot
+from morphotype.weighted import quantiles
 
 _FEWEST = 10
 _BODY_GRAIN, _FOOT_GRAIN = 0.5, 0.1  # mm

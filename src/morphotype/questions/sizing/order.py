@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from morphotype.analyses.weighted import share_interval
+from morphotype.weighted import share_interval
 
 
 def order_columns(demand: np.ndarray, total: int, people: float) -> pd.DataFrame:

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from morphotype.analyses.weighted import quantiles
 from morphotype.cohort.cohort import Cohort
 from morphotype.questions.groups import Findings, GroupFit, Rule
 from morphotype.questions.portraits import portraits_of
+from morphotype.weighted import mean_and_sd, quantiles
 
 NO_SIZE_FITS = "no size fits"
 _MOST_MODELS, _MOST_DRAWN = 40, 8
@@ -22,28 +22,28 @@ def with_fit_models(
 
 
 def size_rows(
-    secondary: pd.DataFrame, sizes: np.ndarray, count: int, weights: np.ndarray, off_centre: pd.Series
+    secondary: pd.DataFrame,
+    sizes: np.ndarray,
+    count: int,
+    weights: np.ndarray,
+    off_centre: pd.Series,
+    is_real: np.ndarray,
 ) -> pd.DataFrame:
     """A row per size from 0 to `count` - 1: its share, subjects, fit model, and each secondary dimension's range.
 
     The fit model has the least `off_centre` plus mean squared deviation, in standard deviations, from the size's medians.
+    Only those who are real count as subjects, or can be one.
     """
     secondary = secondary.dropna(axis=1, how="all")
-    by_size = secondary.groupby(sizes)
-    unusualness = (
-        (((secondary - by_size.transform("median")) / secondary.std()) ** 2).mean(axis=1).fillna(0)
-        if len(secondary.columns)
-        else 0
-    )
     rows = pd.DataFrame(index=range(count))
     rows["share"] = np.bincount(sizes + 1, weights, count + 1)[1:] / weights.sum()
-    rows["subjects"] = np.bincount(sizes + 1, minlength=count + 1)[1:]
-    rows["fit_model"] = (off_centre + 2 * unusualness).groupby(sizes).idxmin()
-    members = [np.flatnonzero(sizes == size) for size in range(count)]
+    rows["subjects"] = np.bincount(sizes[is_real] + 1, minlength=count + 1)[1:]
+    members, squares = [np.flatnonzero(sizes == size) for size in range(count)], {}
     ranges: dict[str, np.ndarray] = {}
     for name, column in secondary.items():
-        own = np.array(
-            [quantiles(column.to_numpy()[each], weights[each], (0.05, 0.5, 0.95)) for each in members]
-        ).round(1)
-        ranges |= {f"{name}_{suffix}": own[:, i] for i, suffix in enumerate(("p5", "median", "p95"))}
+        own = np.array([quantiles(column.to_numpy()[each], weights[each], (0.05, 0.5, 0.95)) for each in members])
+        ranges |= {f"{name}_{suffix}": own[:, i].round(1) for i, suffix in enumerate(("p5", "median", "p95"))}
+        squares[name] = ((column - own[sizes, 1]) / mean_and_sd(column, weights)[1]) ** 2
+    unusualness = pd.DataFrame(squares, secondary.index).mean(axis=1).fillna(0)
+    rows["fit_model"] = (off_centre + 2 * unusualness)[is_real].groupby(sizes[is_real]).idxmin()
     return rows.join(pd.DataFrame(ranges, index=rows.index))

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from morphotype.compiled import kernel
 from morphotype.errors import InputError, SettingsError
 from morphotype.spaces.procrustes.shapes import best_rotations, exp_map, preshapes
+from morphotype.weighted import checked_weights
 
 _CONVERGED = 1e-10
 _MOST_ROUNDS = 1000
@@ -34,13 +35,15 @@ class TangentCoordinates(TransformerMixin, BaseEstimator):
         self.kind = kind
         self.reflect = reflect
 
-    def fit(self, coordinates: ArrayLike, y: None = None) -> Self:
-        self._fit(_Configurations(coordinates))
+    def fit(self, coordinates: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        self._fit(_Configurations(coordinates), sample_weight)
         return self
 
-    def fit_transform(self, coordinates: ArrayLike, y: None = None) -> np.ndarray:
+    def fit_transform(
+        self, coordinates: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None
+    ) -> np.ndarray:
         configurations = _Configurations(coordinates)
-        self._fit(configurations)
+        self._fit(configurations, sample_weight)
         return self._tangent(configurations)
 
     def transform(self, coordinates: ArrayLike) -> np.ndarray:
@@ -58,7 +61,8 @@ class TangentCoordinates(TransformerMixin, BaseEstimator):
             return exp_map(self.mean_shape_, vectors)
         return np.sqrt(np.maximum(1 - (vectors**2).sum(axis=(1, 2), keepdims=True), 0)) * self.mean_shape_ + vectors
 
-    def _fit(self, configurations: "_Configurations") -> None:
+    def _fit(self, configurations: "_Configurations", sample_weight: ArrayLike | None) -> None:
+        weights = checked_weights(sample_weight, len(configurations.sizes))
         if self.kind not in ("partial", "log"):
             raise SettingsError(f"there are no tangent coordinates {self.kind!r}; choose partial or log")
         mean = preshapes(configurations.points[0])
@@ -66,7 +70,7 @@ class TangentCoordinates(TransformerMixin, BaseEstimator):
             maps, cosines = configurations.onto(mean, self.reflect)
             previous, mean = (
                 mean,
-                _sum_mapped(configurations.points, configurations.centres, maps * cosines[:, None, None]),
+                _sum_mapped(configurations.points, configurations.centres, maps * (weights * cosines)[:, None, None]),
             )
             mean /= np.linalg.norm(mean)
             if np.linalg.norm(mean - previous) < _CONVERGED:

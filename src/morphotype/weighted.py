@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
+from morphotype.errors import InputError
+
 Z_95 = 1.959964
+_WIDE = 100  # columns
 
 
 def quantiles(values: ArrayLike, weights: ArrayLike, shares: Sequence[float]) -> np.ndarray:
@@ -45,6 +49,24 @@ def share_interval(shares: ArrayLike, count: float) -> tuple[np.ndarray, np.ndar
     p, spread = np.asarray(shares, float).clip(0, 1), Z_95**2 / count
     middle, margin = (p + spread / 2) / (1 + spread), np.sqrt(spread * p * (1 - p) + spread**2 / 4) / (1 + spread)
     return (middle - margin).clip(0), (middle + margin).clip(max=1)
+
+
+def distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each distinct row of [n, p] first comes, in that order; and for every row, which of those it is."""
+    keys = (
+        pd.util.hash_pandas_object(pd.DataFrame(values + 0.0), index=False)
+        if values.shape[1] < _WIDE
+        else list(map(bytes, values + 0.0))
+    )
+    copies = pd.factorize(pd.Series(keys))[0]
+    return np.unique(copies, return_index=True)[1], copies
+
+
+def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray:
+    weights = np.ones(count) if sample_weight is None else np.asarray(sample_weight, float)
+    if weights.shape != (count,) or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise InputError(f"sample_weight needs {count} weights, none negative and not all zero")
+    return weights
 
 
 def _known(values: ArrayLike, weights: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

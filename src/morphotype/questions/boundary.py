@@ -1,0 +1,80 @@
+"""Boundary cases in measurements: the fewest whose range holds a share, in words, and the classical manikins beside them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from morphotype.analyses.accommodation import adjusted_cases, is_within, manikins, range_of, share_held
+from morphotype.elements import element
+from morphotype.questions.describe import plain_name
+from morphotype.questions.mixtures import Found, Search
+from morphotype.reasons import percent
+from morphotype.weighted import quantiles
+
+FEWEST_CASES = 3  # two are only the ends of one line, and enclose nobody
+
+_MOST_CASES = 20
+_WINDOW = (0.008, 0.014)  # above the share asked for: inside the two points allowed, with room for the sample's error
+_TAIL = 0.04  # of the share left out: someone further than that into a tail is an outlier, and a case only at need
+_MANIKIN_SHARE = 0.95  # where everyone is to be accommodated
+_WORDS = ((5, "very small"), (30, "small"), (70, "middling"), (95, "large"), (np.inf, "very large"))
+
+
+@element("range of cases")
+@dataclass(frozen=True)
+class CaseRange:
+    """`held` is the share of new people within the cases' range on every dimension, and `manikins_held` within the manikins'."""
+
+    held: float
+    manikins: pd.DataFrame
+    manikins_held: float
+
+    @classmethod
+    def of(cls, values: pd.DataFrame, weights: np.ndarray, found: Found, share: float) -> "CaseRange":
+        X = values.to_numpy()
+        names, classical = manikins(X, weights, share if share < 1 else _MANIKIN_SHARE)
+        table = pd.DataFrame(classical.round(1), columns=values.columns)
+        table.insert(0, "manikin", names)
+        held = share_held(X, weights, found.of(X))
+        return cls(held, table, float(np.average(is_within(X, range_of(classical)), weights=weights)))
+
+    @property
+    def verdict(self) -> str:
+        return f"Their range holds {percent(self.held)} of people on all {len(self.manikins.columns) - 1} dimensions at once."
+
+
+def fewest_cases(search: Search, is_real: np.ndarray, share: float) -> Found:
+    """Archetypoids of more and more cases, each swapped for people near them until their range holds the share.
+
+    Outliers, and then synthetic people, are taken only where no others will do. If nothing will, the nearest try is returned.
+    """
+    X, weights = search.features, search.weights
+    window = min(share + _WINDOW[0], 1), min(share + _WINDOW[1], 1)
+    most = min(max(2 * X.shape[1], FEWEST_CASES), _MOST_CASES, len(np.unique(X[search.rows], axis=0)))
+    tries = []
+    tails = (_TAIL * (1 - share), 1 - _TAIL * (1 - share))
+    is_moderate = is_within(X, np.array([quantiles(column, weights, tails) for column in X.T]).T)
+    pools = [is_real & is_moderate, is_real] + ([] if is_real.all() else [is_moderate, np.ones_like(is_real)])
+    for is_eligible in pools:
+        if is_eligible is not pools[-1] and not (
+            is_eligible.any() and share_held(X, weights, range_of(X[is_eligible])) > window[0]
+        ):
+            continue
+        for count in range(min(FEWEST_CASES, most), most + 1):
+            rows = adjusted_cases(X, weights, search.rough(count)[0].leading_rows, is_eligible, window)
+            held = share_held(X, weights, X[rows])
+            if window[0] <= held <= window[1]:
+                return Found.of_rows(rows)
+            tries.append(((held < share, abs(held - np.mean(window)).round(3)), rows))
+    return Found.of_rows(min(tries, key=lambda each: each[0])[1])
+
+
+def in_words(percentiles: pd.Series) -> str:
+    """Such as `very small stature; large hip girth`, from the most extreme."""
+    named: dict[str, list[str]] = {}
+    for name, value in percentiles.dropna().sort_values(key=lambda values: -abs(values - 50), kind="stable").items():
+        named.setdefault(next(word for top, word in _WORDS if value < top), []).append(plain_name(str(name)))
+    if len(named) == 1:
+        return f"{next(iter(named))} in everything"
+    return "; ".join(f"{word} {', '.join(names[:6])}" for word, names in named.items() if word != "middling")

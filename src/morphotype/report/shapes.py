@@ -1,0 +1,143 @@
+"""Charts of shapes that correspond: wireframes, deformation grids, and means laid over each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.interpolate import RBFInterpolator
+from scipy.spatial.distance import cdist
+
+from morphotype.geometry.relief import Smoother
+from morphotype.questions.morphs import Morphs
+from morphotype.report.charts import GRID, INK, MUTED, Chart, chart, colour, numbers, text, trace
+
+_GRID_LINES, _GRID_POINTS, _GRID_MARGIN = 14, 40, 0.08
+_MOST_LINKED = 300  # landmarks; more draw their own shape
+_MOST_SURFACES = 4
+DIVERGING = [[0, "#0072B2"], [0.5, "#f2f2f2"], [1, "#D55E00"]]
+
+
+def is_surface(morphs: Morphs) -> bool:
+    return morphs.mean.shape[1] == 3 and len(morphs.faces) > 0
+
+
+def deformation_grids(morphs: Morphs, names: Sequence[str]) -> list[Chart]:
+    """For each shape, the thin-plate spline that takes the mean to it. In 3D, in the mean's widest plane."""
+    mean, shapes = _flat(morphs)
+    low, high = mean.min(axis=0), mean.max(axis=0)
+    low, high = low - _GRID_MARGIN * (high - low).max(), high + _GRID_MARGIN * (high - low).max()
+    step = (high - low).max() / _GRID_LINES
+    xs, ys = (np.arange(first, last + step, step) for first, last in zip(low, high, strict=True))
+    lines = [np.linspace([x, ys[0]], [x, ys[-1]], _GRID_POINTS) for x in xs]
+    lines += [np.linspace([xs[0], y], [xs[-1], y], _GRID_POINTS) for y in ys]
+    links, charts = _links(morphs), []
+    for index, (name, shape) in enumerate(zip(names, shapes, strict=True)):
+        warp = RBFInterpolator(mean, shape, kernel="thin_plate_spline", smoothing=1e-3 * step**2)
+        traces = [
+            trace(
+                *_broken([warp(line) for line in lines]), GRID, line={"color": "#c9d1da", "width": 1}, hoverinfo="skip"
+            ),
+            *_wireframe(mean, links, MUTED, "Mean"),
+            *_wireframe(shape, links, colour(index), name),
+        ]
+        charts.append(_to_scale(traces))
+    return charts
+
+
+def overlaid_means(morphs: Morphs, names: Sequence[str], unit: str) -> list[Chart]:
+    """The groups' means over each other, coloured by how far each lies from the first group's."""
+    if is_surface(morphs):
+        pairs = zip(names[1:], morphs.archetypoids[1 : _MOST_SURFACES + 1], strict=False)
+        return [
+            _surfaces(morphs.archetypoids[0], shape, morphs.faces, f"{name} against {names[0]}", unit)
+            for name, shape in pairs
+        ]
+    shapes, links = _flat(morphs)[1], _links(morphs)
+    traces = [
+        each for index, name in enumerate(names) for each in _wireframe(shapes[index], links, colour(index), name)
+    ]
+    gaps = np.linalg.norm(morphs.archetypoids[1:] - morphs.archetypoids[0], axis=2).max(axis=0)
+    marker = {"color": numbers(gaps), "size": 9, "cmin": 0}
+    marker |= {"colorscale": [[0, DIVERGING[1][1]], DIVERGING[2]], "colorbar": _legend(f"Difference{unit}")}
+    return [
+        _to_scale(
+            [*traces, trace(shapes[0, :, 0], shapes[0, :, 1], INK, "markers", marker=marker, hoverinfo="skip")], 420
+        )
+    ]
+
+
+def _surfaces(first: np.ndarray, other: np.ndarray, faces: np.ndarray, title: str, unit: str) -> Chart:
+    normals = Smoother(faces.astype(np.int64), len(first)).normals(first.astype(float), 1)
+    normals *= np.sign(np.vdot(normals, first - first.mean(axis=0)))
+    gaps = np.einsum("ij,ij->i", other - first, normals)
+    reach = float(np.quantile(abs(gaps), 0.99)) or 1.0
+
+    # Plotly gives an element its scene's name as an id, and `scene` is the viewer's.
+    def mesh(points: np.ndarray) -> dict:
+        corners = dict(zip("ijk", faces.T.tolist(), strict=True))
+        return {
+            "type": "mesh3d",
+            "scene": "scene2",
+            "hoverinfo": "skip",
+            **dict(zip("xyz", map(numbers, points.T), strict=True)),
+            **corners,
+        }
+
+    colours = {"intensity": numbers(gaps.round(2)), "colorscale": DIVERGING, "cmin": -reach, "cmax": reach}
+    hidden = {f"{axis}axis": {"visible": False} for axis in "xyz"}
+    return chart(
+        [
+            mesh(other) | colours | {"colorbar": _legend(f"Fuller by{unit}")},
+            mesh(first) | {"color": MUTED, "opacity": 0.12},
+        ],
+        "",
+        "",
+        480,
+        title={"text": text(title), "y": 0.97, "font": {"size": 14}},
+        scene2=hidden | {"aspectmode": "data", "camera": {"eye": {"x": 1.3, "y": -2.9, "z": 0.3}}},
+    )
+
+
+def _legend(title: str) -> dict:
+    return {"title": {"text": title, "side": "right"}, "thickness": 12, "len": 0.7}
+
+
+def _flat(morphs: Morphs) -> tuple[np.ndarray, np.ndarray]:
+    """The mean [v, 2] and the other shapes [k, v, 2]."""
+    mean = morphs.mean.astype(float)
+    axes = np.eye(2) if mean.shape[1] == 2 else np.linalg.svd(mean - mean.mean(axis=0), full_matrices=False)[2][:2].T
+    return mean @ axes, morphs.archetypoids @ axes
+
+
+def _links(morphs: Morphs) -> np.ndarray:
+    """Pairs of landmarks with no third that is nearer to both: they follow an outline, and cross nothing."""
+    if len(morphs.mean) > _MOST_LINKED:
+        return np.empty((0, 2), int)
+    apart = cdist(morphs.mean, morphs.mean)
+    return np.argwhere(np.triu([row <= np.maximum(row, apart).min(axis=1) for row in apart], 1))
+
+
+def _wireframe(points: np.ndarray, links: np.ndarray, shade: str, name: str) -> list[dict]:
+    numbered = [str(number + 1) for number in range(len(points))]
+    return [
+        trace(*_broken(list(points[links])), shade, hoverinfo="skip"),
+        trace(
+            points[:, 0],
+            points[:, 1],
+            shade,
+            "markers",
+            name=text(name),
+            text=numbered,
+            hoverinfo="text",
+            marker={"color": shade, "size": 5},
+        ),
+    ]
+
+
+def _broken(lines: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """x and y of one trace, with a gap after each line."""
+    points = np.vstack([np.empty((0, 2)), *(np.vstack([line, [np.nan, np.nan]]) for line in lines)])
+    return points[:, 0], points[:, 1]
+
+
+def _to_scale(traces: list[dict], height: int = 320) -> Chart:
+    return chart(traces, "", "", height, xaxis={"visible": False}, yaxis={"visible": False, "scaleanchor": "x"})
