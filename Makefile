@@ -12,7 +12,7 @@ test: .venv/installed-dev
 # The same tests on the oldest versions that pyproject.toml allows. Needs uv.
 test-oldest:
 	uv venv --clear .venv/oldest
-	uv pip compile --quiet --resolution lowest-direct --extra cluster pyproject.toml -o .venv/oldest/pins.txt
+	uv pip compile --quiet --resolution lowest-direct --extra cluster --extra images --extra r pyproject.toml -o .venv/oldest/pins.txt
 	uv pip install --python .venv/oldest --constraint .venv/oldest/pins.txt --editable ".[dev]"
 	NUMBA_CACHE_DIR=.venv/oldest/numba .venv/oldest/$(notdir $(BIN))/python -m pytest
 

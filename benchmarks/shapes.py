@@ -7,6 +7,7 @@ import tracemalloc
 import numpy as np
 import trimesh
 from scipy.spatial.distance import pdist
+from sklearn.decomposition import PCA
 from sklearn.metrics import euclidean_distances
 
 from benchmarks.harness import SHARED, Row, duration, in_own_process, mannequins, seconds, speed_row, spring
@@ -15,6 +16,7 @@ from morphotype import (
     Archetypoids,
     CurrentsEmbedding,
     GradedChart,
+    PrincipalModes,
     Scan,
     TangentCoordinates,
     frame_body,
@@ -121,6 +123,18 @@ def _chart_growth():
     )
 
 
+def _principal_modes():
+    random = np.random.default_rng(0)
+    for count, width, kept in ((800, 37_500, 10), (160, 37_500, None), (100_000, 7, None)):
+        X = random.normal(size=(count, 30)) @ random.normal(size=(30, width)) + random.normal(size=(count, width))
+        ours, modes = seconds(lambda X=X, kept=kept: PrincipalModes(kept).fit(X), 2)
+        peer, theirs = seconds(lambda X=X, kept=kept: PCA(kept, random_state=0).fit(X), 2)
+        assert np.allclose(modes.variances_[:5], theirs.explained_variance_[:5], rtol=1e-2)
+        yield speed_row(
+            f"Principal modes of {count:,} × {width:,}", ours, "scikit-learn's PCA", peer, 1 if width > count else 0.2
+        )
+
+
 def rows():
-    for suite in (_measurements, _currents, _procrustes, _chart_growth, _archetypoids):
+    for suite in (_measurements, _currents, _procrustes, _principal_modes, _chart_growth, _archetypoids):
         yield from suite()

@@ -26,9 +26,11 @@ Settings.model_rebuild(force=True)
 
 @pytest.fixture(scope="session")
 def shared():
-    """Finds a file of the public data sets, which may not be shipped and are read in place."""
+    """Finds a small case of our own, or a file of the public data sets, which may not be shipped and are read in place."""
 
     def find(name):
+        if name != "cases" and (own := Path(__file__).parent / name).exists():
+            return own
         if not (SHARED / name).exists():
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not in the shared data folder")
         return SHARED / name

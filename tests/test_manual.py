@@ -73,6 +73,8 @@ def test_the_example_settings_are_valid(tmp_path):
         "archetypes",
         "accommodation",
         "compare",
+        "predict",
+        "draw",
         "register",
         "assign",
         "avatars",

@@ -62,8 +62,9 @@ def test_a_doll_of_known_girths(arm_at, leg_at):
         assert values["volume_l"] == pytest.approx(as_trimesh(doll(arm_at, leg_at)).volume / 1e6)
 
 
-def test_tapes_and_volume_agree_with_trimesh(spring):
-    for scan in list(spring.values())[::40]:
+@pytest.mark.parametrize("bodies", ["spring", "men"])
+def test_tapes_and_volume_agree_with_trimesh(bodies, request):
+    for scan in list(request.getfixturevalue(bodies).values())[::40]:
         upright = framed(scan)
         sheet, mesh = measure_body(upright), as_trimesh(upright)
         assert sheet.values["volume_l"] == pytest.approx(abs(mesh.volume) / 1e6, rel=0.005)

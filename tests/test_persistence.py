@@ -92,7 +92,7 @@ def test_cube_has_its_known_classes_and_no_rounding_noise():
 
 def test_s0013_gives_the_papers_classes(shared):
     vertices = read_scan(shared("data/spring/obj/male/SPRING0013.obj")).vertices
-    published = pd.read_csv(shared("data/spring/paper_S0013_homologies.csv")).iloc[:12, 1:]
+    published = pd.read_csv(shared("data/spring/paper_S0013_homologies.csv")).iloc[:, 1:]
     ours = barcode(persistence_diagram(vertices * 170 / np.ptp(vertices[:, 2]), 3))
     np.testing.assert_allclose(ours, published, rtol=0, atol=1e-9)
 

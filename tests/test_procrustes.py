@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -12,6 +15,7 @@ from morphotype import (
     preshapes,
     procrustes_distance,
 )
+from morphotype.analyses.comparison import shape_tests
 
 SHAPES = np.random.default_rng(0).normal(size=(9, 3)) + 0.2 * np.random.default_rng(1).normal(size=(20, 9, 3))
 
@@ -39,6 +43,19 @@ def test_agrees_with_r_shapes(shared, name):
     mirrored = landmarks[1] * [-1, 1, 1][: landmarks.shape[2]]
     assert_close(procrustes_distance(landmarks[0], mirrored), "rho_1_to_mirrored_2")
     assert_close(procrustes_distance(landmarks[0], mirrored, reflect=True), "rho_1_to_mirrored_2_reflect")
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_synthetic_landmarks_agree_with_r_shapes(dimensions):
+    r = json.loads((Path(__file__).parent / "peers" / "procrustes.json").read_text())[str(dimensions)]
+    landmarks, space = np.reshape(r["landmarks"], (16, 7, dimensions)), TangentCoordinates()
+    tangent = space.fit_transform(landmarks)
+    assert procrustes_distance(space.mean_shape_, np.reshape(r["mean"], (7, dimensions))) < 1e-6
+    assert centroid_size(landmarks) == pytest.approx(r["size"])
+    assert procrustes_distance(landmarks, space.mean_shape_) == pytest.approx(r["rho"], rel=1e-5)
+    assert PrincipalModes(5).fit(tangent).variances_ == pytest.approx(r["variances"], rel=1e-5)
+    tests = shape_tests(tangent, np.ones(7 * dimensions), np.repeat([0, 1], 8), None, np.ones(16), 0)
+    assert tests["F"].tolist() == pytest.approx(r["goodall"], rel=0.01)  # R takes other tangent coordinates
 
 
 def test_pose_size_and_order_change_no_inner_product():

@@ -28,7 +28,7 @@ def test_spring_folder_gives_the_papers_classes_and_their_places(shared, tmp_pat
     assert command("run", shared("data/spring/obj"), "--out", tmp_path, "--by", "sex").exit_code == 0
     study = load(tmp_path)
     assert list(study.subjects["group"]) == ["female", "male", "male"]
-    published = pd.read_csv(shared("data/spring/paper_S0013_homologies.csv")).iloc[:12, 1:]
+    published = pd.read_csv(shared("data/spring/paper_S0013_homologies.csv")).iloc[:, 1:]
     np.testing.assert_allclose(barcode(study.diagrams["SPRING0013"]), published, rtol=0, atol=1e-6)
 
     places = [found.place for found in study.screening.portraits["SPRING0013"].classes]

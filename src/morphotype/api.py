@@ -1,9 +1,10 @@
 """Open, fit, report and save a study; and `run`, which does all four."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -36,10 +37,10 @@ MOST_AVATARS = 5000
 
 def run(
     inputs: Inputs,
-    out: PathLike,
+    out: PathLike | None = None,
     *,
     questions: Collection[str] | None = None,
-    config: PathLike | None = None,
+    config: PathLike | Settings | None = None,
     fresh: bool = False,
     unset: Collection[str] | None = None,
     progress: Progress = silent,
@@ -49,32 +50,55 @@ def run(
 
     Parameters
     ----------
-    inputs : folders, scans, `.npz` archives, landmark files, outline images or tables; scans by id; or a DataFrame.
-    out : the study's folder. If it holds a study, its questions, settings and subjects table carry over, and only what
-        no longer holds is worked out again.
-    questions : some of `screen`, `measure`, `population`, `types`, `sizes`, `archetypes`, `accommodation` and `compare`;
-        by default all that the settings allow. The first three always run. `register` also writes the fitted templates.
-    config : a TOML file of settings, which `settings` override.
-    fresh : carry nothing over but the cache and the key to the pseudonyms.
-    unset : saved settings to forget, such as `by` or `sizes.chart`; or questions, with their results.
-    progress : called with each long step's iterable, name and length; returns the iterable.
-    **settings : such as `by="sex"`, `subjects="people.csv"`, `types=6` or `types={"count": 6, "method": "pam"}`.
-        `note` is a sentence for the top of the report.
+    inputs
+        Folders, scans, `.npz` archives, landmark files, outline images or tables; scans by id; or a DataFrame.
+    out
+        The study's folder, or None to fit in memory and leave no file. If it holds a study, its questions, settings and
+        subjects table carry over, and only what no longer holds is worked out again.
+    questions
+        Some of `screen`, `measure`, `population`, `types`, `sizes`, `archetypes`, `accommodation`, `compare`, `predict`
+        and `draw`; by default all that the settings allow. The first three always run. `register` also writes the
+        fitted templates.
+    config
+        A TOML file of settings, or `Settings`, which `settings` override.
+    fresh
+        Carry nothing over but the cache and the key to the pseudonyms.
+    unset
+        Saved settings to forget, such as `by` or `sizes.chart`; or questions, with their results.
+    progress
+        Called with each long step's iterable, name and length; returns the iterable.
+    **settings
+        Such as `by="sex"`, `subjects="people.csv"`, `types=6` or `types={"count": 6, "method": "pam"}`. `note` is a
+        sentence for the top of the report.
+
+    Returns
+    -------
+    Study
+        Its `subjects` has a row per input, and its `tables` the rest.
 
     Raises
     ------
-    SettingsError : the call is wrong.
-    NothingUsableError : no scan is sound. `subjects.csv` gives each one's reason, unless `out` held a study before:
-        that is then left as it was.
+    SettingsError
+        The call is wrong.
+    NothingUsableError
+        no scan is sound. `subjects.csv` gives each one's reason, unless `out` held a study before: that is then left as
+        it was.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> study = mt.run(survey("male", 80), questions=["types"], types=3)
+    >>> study.tables["morphotypes"]["morphotype"].tolist()
+    ['T1', 'T2', 'T3']
     """
-    folder, toml, unset = Path(out), None if config is None else Path(config), list(unset or ())
+    toml, unset = config if config is None or isinstance(config, Settings) else Path(config), list(unset or ())
     paths = input_paths(inputs)
     own = make_settings(settings, toml, unset=unset)[0]  # a wrong call leaves no folder behind
     if unknown := sorted(set(questions or ()) - set(own.questions)):
         raise SettingsError(f"there is no question {unknown[0]!r}; choose from {', '.join(own.questions)}")
     named = input_paths([path for path in own.files.values() if isinstance(path, Path)])
 
-    with claimed(folder) as scratch, own_threads():
+    with _place(out) as folder, claimed(folder) as scratch, own_threads():
         refuse_own_files(folder, [*paths, *named])
         earlier = _Earlier.of(folder, fresh)
         options, carried = make_settings(settings, toml, earlier.options, unset)
@@ -89,7 +113,7 @@ def run(
             if not earlier.questions:
                 raise
             raise SettingsError(f"{error}. The study's saved settings carry over: see --unset and --fresh") from error
-        if study.counts["ok"] or not earlier.is_usable:
+        if out is not None and (study.counts["ok"] or not earlier.is_usable):
             save(study, cohort, render_report(study, options.jobs), copies, key, folder)
             study.folder = folder
     if not study.counts["ok"]:
@@ -99,6 +123,13 @@ def run(
             f"The first, {first['id']}: {first['reason']}"
         )
     return study
+
+
+@contextmanager
+def _place(out: PathLike | None) -> Iterator[Path]:
+    """A study in memory still needs somewhere for its workers' records, which are personal data and do not stay."""
+    with TemporaryDirectory() if out is None else nullcontext(out) as folder:
+        yield Path(folder)
 
 
 @dataclass
@@ -126,7 +157,20 @@ class _Earlier:
 
 
 def load(folder: PathLike) -> Study:
-    """Open a saved study. Nothing in it is run as code."""
+    """Open a saved study. Nothing in it is run as code.
+
+    Returns
+    -------
+    Study
+        As it was saved.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> _ = mt.run(survey("male", 30), "study", questions=[])
+    >>> len(mt.load("study").subjects)
+    30
+    """
     return Study(**vars(open_stored(Path(folder)).results()))
 
 
@@ -151,12 +195,21 @@ def avatars(table: Inputs, out: PathLike, *, progress: Progress = silent, **opti
 
     Parameters
     ----------
-    table : a file or a DataFrame. What a row lacks is predicted; a column `sex` helps.
-    **options : `units`, `part` or `jobs`, as for `run`.
+    table
+        A file or a DataFrame. What a row lacks is predicted; a column `sex` helps.
+    **options
+        `units`, `part` or `jobs`, as for `run`.
 
     Returns
     -------
-    `avatars.csv`: a row each, with its file or the reason why it has none, and the standard error of what was predicted.
+    DataFrame
+        `avatars.csv`: a row each, with its file or the reason why it has none, and the standard error of what was predicted.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> mt.avatars(survey("female", 1), "avatars")["status"].tolist()
+    ['ok']
     """
     folder, settings = Path(out), make_settings(options | {"kind": "measurements", "avatars": True})[0]
     cohort = open_cohort(table, settings, folder, progress)[0]

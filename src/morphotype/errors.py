@@ -7,13 +7,24 @@ _LONGEST_DETAIL = 200
 
 
 class MorphotypeError(Exception):
-    """Base of all errors that come from the input or the call, not from a fault in this package."""
+    """Base of all errors that come from the input or the call, not from a fault in this package.
+
+    Examples
+    --------
+    >>> issubclass(mt.InputError, mt.MorphotypeError)
+    True
+    """
 
 
 class InputError(MorphotypeError, ValueError):
     """A file or an array cannot be used.
 
     `source` names the file, and `detail` may quote it. They are kept apart from `problem`, which names nobody.
+
+    Examples
+    --------
+    >>> str(mt.InputError("it is empty", source="a.obj"))
+    'a.obj: it is empty'
     """
 
     def __init__(self, problem: str, detail: object = "", source: object = "") -> None:
@@ -30,11 +41,24 @@ class FaultyInputError(InputError):
 
 
 class SettingsError(MorphotypeError, ValueError):
-    """The call is wrong: an unknown setting, a missing column, an output folder that is not ours."""
+    """The call is wrong: an unknown setting, a missing column, an output folder that is not ours.
+
+    Examples
+    --------
+    >>> mt.run("no-such-folder")
+    Traceback (most recent call last):
+    morphotype.errors.SettingsError: no-such-folder...
+    """
 
 
 class NothingUsableError(MorphotypeError):
-    """No input could be analysed."""
+    """No input could be analysed.
+
+    Examples
+    --------
+    >>> issubclass(mt.NothingUsableError, mt.MorphotypeError)
+    True
+    """
 
 
 @contextmanager

@@ -110,6 +110,11 @@ _NOTES = {
         "The range of the boundary cases{group:in} holds {held} of people, not {wanted}; "
         "ask for no number of them, or name fewer dimensions with --column."
     ),
+    "nothing_to_predict": (
+        "No measurement of the subjects table is known for {count} people and blank for others; name one with --predict."
+    ),
+    "too_few_to_predict": "{column} was not predicted: {known} sound subjects have a value, and it takes {count}.",
+    "not_drawn": "These were not drawn, because they cannot be read or their head cannot be located {who}.",
     "tape_slips": "These tape values of {measurement} are far from the scans', and were left out as slips {who}.",
     "not_calibrated": "Not calibrated, since no correction lowers the error on subjects held out: {who.names}.",
     "poor_fits": "The template fits these scans poorly {who}.",

@@ -28,21 +28,40 @@ class GradedChart(BaseEstimator):
 
     Parameters
     ----------
-    tolerances : [d] a size fits whoever is within this of its centre, so the steps are twice these.
-    n_sizes : how many sizes; with `coverage`, how many at most.
-    coverage : the share of people to fit, from 0 to 1. With neither, every size that holds 1% is made.
-    anchors : [d] for each key the centre of one size, or NaN to leave it free.
-    grains : [d] the round amount by which each key's sizes may be moved, or NaN. Without one, an anchor stays put.
-    follow : [d] whether each later key follows the run, or None if only where that fits more people.
-    wider : the value from which the run takes a wider step, and that step.
-    empty_weight : what a size counts for, from 0 to 1, if nobody in the sample is in it.
+    tolerances
+        [d] a size fits whoever is within this of its centre, so the steps are twice these.
+    n_sizes
+        How many sizes; with `coverage`, how many at most.
+    coverage
+        The share of people to fit, from 0 to 1. With neither, every size that holds 1% is made.
+    anchors
+        [d] for each key the centre of one size, or NaN to leave it free.
+    grains
+        [d] the round amount by which each key's sizes may be moved, or NaN. Without one, an anchor stays put.
+    follow
+        [d] whether each later key follows the run, or None if only where that fits more people.
+    wider
+        The value from which the run takes a wider step, and that step.
+    empty_weight
+        What a size counts for, from 0 to 1, if nobody in the sample is in it.
 
     Attributes
     ----------
-    boxes_ : the sizes, in ascending order.
-    grid_, cells_ : the grid, and [k, d] each size's number along each key.
-    coverage_ : the share of the smoothed sample that they hold.
-    coverage_curve_ : the smoothed share that the best 1, 2, ... sizes hold.
+    boxes_
+        The sizes, in ascending order.
+    grid_, cells_
+        The grid, and [k, d] each size's number along each key.
+    coverage_
+        The share of the smoothed sample that they hold.
+    coverage_curve_
+        The smoothed share that the best 1, 2, ... sizes hold.
+
+    Examples
+    --------
+    >>> chests = np.random.default_rng(0).normal(1000, 60, (500, 1))
+    >>> chart = mt.GradedChart([40], n_sizes=4).fit(chests)
+    >>> chart.predict([[1500.0]]).tolist()
+    [-1]
     """
 
     def __init__(

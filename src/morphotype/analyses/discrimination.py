@@ -13,7 +13,19 @@ _METHODS = {"precomputed": ("complete", "ward", "pam"), "euclidean": ("ward", "k
 def discrimination_curves(
     X: ArrayLike, classes: ArrayLike, metric: str = "euclidean", random_state: int | None = 0
 ) -> pd.DataFrame:
-    """Rows of `method`, `clusters` (2 to 30) and `index`, for features or precomputed distances and two classes."""
+    """Rows of `method`, `clusters` (2 to 30) and `index`, for features or precomputed distances and two classes.
+
+    Returns
+    -------
+    DataFrame
+        A row per method and number of clusters.
+
+    Examples
+    --------
+    >>> X = np.repeat([[0.0, 0], [9, 0], [0, 9]], [30, 20, 10], axis=0) + np.random.default_rng(0).normal(size=(60, 2))
+    >>> mt.discrimination_curves(X, X[:, 0] > 4)["index"].max().item()
+    1.0
+    """
     points = Points.of(X, metric)
     counts = range(2, max(2, min(MOST_CLUSTERS, len(points.merged()[0]))) + 1)
     return pd.DataFrame(

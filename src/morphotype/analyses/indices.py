@@ -126,6 +126,16 @@ def discrimination_index(labels: ArrayLike, classes: ArrayLike) -> float:
     """The homology paper's gender discrimination index (equation 4), for any `classes` with two values.
 
     It is 1 when no cluster mixes the classes, and 0 when every cluster holds them in equal numbers.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> float(mt.discrimination_index([0, 0, 1, 1], ["f", "f", "m", "m"]))
+    1.0
     """
     counts = pd.crosstab(np.asarray(labels), np.asarray(classes)).to_numpy()
     if counts.shape[1] != 2:

@@ -28,11 +28,22 @@ class LateSingletons(BaseEstimator):
 
     Attributes
     ----------
-    heights_ : [n] where each subject first joins a cluster.
-    cut_ : the height of the cut.
-    scores_ : [n] `heights_ / cut_`. Above 1 is an anomaly.
-    criterion_ : with known anomalies, `precision`, `recall` and their mean `criterion` by number of `clusters`.
-    linkage_ : SciPy's linkage matrix.
+    heights_
+        [n] where each subject first joins a cluster.
+    cut_
+        The height of the cut.
+    scores_
+        [n] `heights_ / cut_`. Above 1 is an anomaly.
+    criterion_
+        With known anomalies, `precision`, `recall` and their mean `criterion` by number of `clusters`.
+    linkage_
+        SciPy's linkage matrix.
+
+    Examples
+    --------
+    >>> X = np.vstack([np.random.default_rng(0).normal(size=(40, 8)), np.full(8, 20)])
+    >>> np.flatnonzero(mt.LateSingletons("euclidean").fit(X).scores_ > 1).tolist()
+    [40]
     """
 
     def __init__(self, metric: str = "precomputed") -> None:
@@ -57,7 +68,7 @@ class LateSingletons(BaseEstimator):
         self.criterion_ = None
         if y is not None and np.any(y):
             self.criterion_ = _criterion_curve(first_merges, np.asarray(y, dtype=bool))
-            best = int(self.criterion_["clusters"][self.criterion_["criterion"].idxmax()])
+            best = best_cuts(self.criterion_)[0]
             self.cut_ = float(self.linkage_[n - best - 1 : n - best + 1, 2].mean())
         else:
             self.cut_ = _upper_fence(self.heights_)
@@ -90,6 +101,14 @@ class LateSingletons(BaseEstimator):
     def _parent_merges(self) -> np.ndarray:
         """For each node but the root, the row of `linkage_` that takes it in."""
         return np.argsort(self.linkage_[:, :2].ravel()) // 2
+
+
+def best_cuts(criterion: pd.DataFrame) -> tuple[int, int]:
+    """The fewest and the most clusters of the first unbroken range in which the criterion is at its best."""
+    is_best = np.isclose(criterion["criterion"], criterion["criterion"].max())
+    first = int(is_best.argmax())
+    last = first + int(np.append(~is_best[first:], True).argmax()) - 1
+    return int(criterion["clusters"].iloc[first]), int(criterion["clusters"].iloc[last])
 
 
 def _upper_fence(heights: np.ndarray) -> float:

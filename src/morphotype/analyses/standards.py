@@ -39,8 +39,15 @@ def ffit_shapes(
 
     Returns
     -------
-    shapes : [n] names.
-    margins : [n] the least change of one girth, in mm, that gives another shape; 50 at most.
+    shapes
+        [n] names.
+    margins
+        [n] the least change of one girth, in mm, that gives another shape; 50 at most.
+
+    Examples
+    --------
+    >>> str(mt.ffit_shapes([960], [680], [880], [970])[0][0])
+    'hourglass'
     """
     girths = np.array([bust, waist, high_hip, hip], dtype=float).reshape(4, -1)
     shapes, margins = _ffit(girths), np.full(girths.shape[1], 50.0)

@@ -26,23 +26,42 @@ class Morphotypes(ClusterMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_types : None to choose from the elbow and `indices`. No type then holds under 2%.
-    method : `ward`, `complete`, `kmeans`, `pam`, or `modes`: k-means on the two leading principal modes, from a grid.
-    metric : `euclidean` for features [n, p], or `precomputed` for distances [n, n].
-    max_types : where the index curves end.
-    indices : those that choose the number. `silhouette` is a mean over clusters, and `mean_silhouette` over subjects.
+    n_types
+        None to choose from the elbow and `indices`. No type then holds under 2%.
+    method
+        `ward`, `complete`, `kmeans`, `pam`, or `modes`: k-means on the two leading principal modes, from a grid.
+    metric
+        `euclidean` for features [n, p], or `precomputed` for distances [n, n].
+    max_types
+        Where the index curves end.
+    indices
+        Those that choose the number. `silhouette` is a mean over clusters, and `mean_silhouette` over subjects.
 
     Attributes
     ----------
-    labels_ : [n]
-    medoids_ : [n_types_] the member of each type with the least summed distance to the others.
-    curves_ : the indices, a row per number of clusters.
-    indexed_ : the rows that the indices, the medoids and the linkage are of: the distinct ones, or a sample of them.
-    figures_ : size, share, spread and stability (Jaccard), a row per type.
-    stability_, silhouette_ : the adjusted Rand index with 80% samples, and the silhouette index.
-    linkage_ : SciPy's linkage matrix, or None for k-means and PAM.
-    anchors_, anchor_labels_ : a new subject gets the label of the nearest anchor. Anchors are the means for k-means,
-        the medoids for PAM, and all subjects for a linkage, so the fitted subjects get their own labels back.
+    labels_
+        [n]
+    medoids_
+        [n_types_] the member of each type with the least summed distance to the others.
+    curves_
+        The indices, a row per number of clusters.
+    indexed_
+        The rows that the indices, the medoids and the linkage are of: the distinct ones, or a sample of them.
+    figures_
+        Size, share, spread and stability (Jaccard), a row per type.
+    stability_, silhouette_
+        The adjusted Rand index with 80% samples, and the silhouette index.
+    linkage_
+        SciPy's linkage matrix, or None for k-means and PAM.
+    anchors_, anchor_labels_
+        A new subject gets the label of the nearest anchor. Anchors are the means for k-means, the medoids for PAM, and
+        all subjects for a linkage, so the fitted subjects get their own labels back.
+
+    Examples
+    --------
+    >>> X = np.repeat([[0.0, 0], [9, 0], [0, 9]], [30, 20, 10], axis=0) + np.random.default_rng(0).normal(size=(60, 2))
+    >>> mt.Morphotypes(3).fit(X).figures_["size"].tolist()
+    [30, 20, 10]
     """
 
     def __init__(
@@ -109,7 +128,7 @@ class Morphotypes(ClusterMixin, BaseEstimator):
             nearest = np.where(is_kept, without_outliers.mean_distances, np.inf).argmin(axis=1)
             labels = np.where(is_kept[without_outliers.labels], without_outliers.labels, nearest)
         keys = None if order_by is None else np.asarray(order_by, float)[used[firsts]]
-        labels = _ordered(labels, points.weights, keys)
+        labels = _ordered(labels, points, keys)
         if len(np.unique(labels[indexed])) <= labels.max():  # a rare type that the sample missed
             indexed = np.union1d(indexed, np.unique(labels, return_index=True)[1])
             sample = points.subset(indexed)
@@ -171,9 +190,10 @@ def nearest_anchor(X: ArrayLike, anchors: np.ndarray) -> np.ndarray:
     return pairwise_distances_argmin(np.asarray(X, dtype=np.float64), anchors)
 
 
-def _ordered(labels: np.ndarray, weights: np.ndarray, keys: np.ndarray | None) -> np.ndarray:
+def _ordered(labels: np.ndarray, points: Points, keys: np.ndarray | None) -> np.ndarray:
+    """By their mean key, or from the most common. Ties go by the features, so that the rows' order does not count."""
     _, firsts, compact = np.unique(labels, return_index=True, return_inverse=True)
-    sizes = np.bincount(compact, weights)
-    return np.argsort(np.lexsort((firsts, -sizes if keys is None else np.bincount(compact, keys * weights) / sizes)))[
-        compact
-    ]
+    sizes = np.bincount(compact, points.weights)
+    ties = firsts if points.features is None else np.bincount(compact, points.features[:, 0] * points.weights) / sizes
+    ranks = -sizes if keys is None else np.bincount(compact, keys * points.weights) / sizes
+    return np.argsort(np.lexsort((ties, ranks)))[compact]

@@ -216,6 +216,30 @@ def compare(between: Annotated[str | None, option("The column that gives the gro
     """
 
 
+def predict(
+    names: Annotated[
+        list[str] | None, option("A column to fill in; every partly taped one by default.", "COLUMN", "--predict")
+    ] = None,
+) -> None:
+    """Learn tape values that only some people have from their shapes, and fill them in for the rest.
+
+    Example: morphotype predict scans --subjects tape.csv --predict armhole --out study
+    """
+
+
+_add_command(predict, lambda options: {"questions": ["predict"], "predict": options})
+
+
+def draw(ids: Annotated[list[str] | None, option("Whom to draw. Repeat it.", "ID", "--id")] = None) -> None:
+    """Draw chosen subjects in the report, with the loops and cavities of the whole scan and of the trunk.
+
+    Example: morphotype draw scans --id S0013 --out study
+    """
+
+
+_add_command(draw, lambda options: {"questions": ["draw"], "draw": options})
+
+
 def register(
     template: Annotated[
         Path | None, option("Your own template; the bundled body, child or foot by default.", "MESH")

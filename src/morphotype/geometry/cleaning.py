@@ -59,7 +59,19 @@ class Cleaned:
 
 @one_thread
 def clean(scan: Scan) -> Cleaned:
-    """Pass the result's `scan` and `planes` to `frame_body` or `frame_foot`. A scan that needs nothing is returned as it is."""
+    """Pass the result's `scan` and `planes` to `frame_body` or `frame_foot`. A scan that needs nothing is returned as it is.
+
+    Returns
+    -------
+    Cleaned
+        The `scan` without floors and loose pieces, and the `planes` that were found.
+
+    Examples
+    --------
+    >>> foot = mt.bundled_template("foot").scan
+    >>> len(mt.clean(foot).scan.vertices) == len(foot.vertices)
+    True
+    """
     if scan.vertices.shape[1] == 2 or not 1e-30 < scan.extent.max() < 1e30:
         return Cleaned(scan, [])
     kept = _without_fragments(scan)

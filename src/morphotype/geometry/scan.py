@@ -18,8 +18,15 @@ class Scan:
 
     Parameters
     ----------
-    vertices : [n, 3] finite coordinates, kept as float64; or [n, 2], in order around a closed outline.
-    faces : [m, 3] zero-based rows of `vertices`, or None for a point cloud.
+    vertices
+        [n, 3] finite coordinates, kept as float64; or [n, 2], in order around a closed outline.
+    faces
+        [m, 3] zero-based rows of `vertices`, or None for a point cloud.
+
+    Examples
+    --------
+    >>> mt.Scan([[0, 0, 0], [2, 0, 0], [0, 1, 0]], [[0, 1, 2]]).extent.tolist()
+    [2.0, 1.0, 0.0]
     """
 
     def __init__(self, vertices: ArrayLike, faces: ArrayLike | None = None) -> None:
@@ -66,6 +73,17 @@ def read_scan(path: str | os.PathLike[str]) -> Scan:
     """Read an OBJ, PLY, STL, OFF, glTF, XYZ, PCD or VTK file, in the file's own vertex order and units.
 
     A silhouette image, or a table of x and y, gives an outline. Points that are not finite are dropped.
+
+    Returns
+    -------
+    Scan
+        Its `faces` are None for bare points.
+
+    Examples
+    --------
+    >>> np.savetxt("points.xyz", np.random.default_rng(0).random((500, 3)))
+    >>> mt.read_scan("points.xyz").vertices.shape
+    (500, 3)
     """
     with naming(path):
         return finite_scan(*read_mesh(Path(path)))[0]

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from morphotype.errors import FaultyInputError, InputError
+from morphotype.extras import from_extra
 from morphotype.io.text import read_number_rows
 
 IMAGE_SUFFIXES = (".png", ".gif", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg")
@@ -36,8 +37,7 @@ def even_outline(points: np.ndarray, count: int) -> np.ndarray:
 
 def _trace(path: Path) -> np.ndarray:
     """The outer edge of the largest shape inside any frame. The background is whichever shade most of the border has."""
-    from skimage.measure import find_contours
-
+    find_contours = from_extra("skimage.measure", "images", "silhouette images").find_contours
     shades = _shades(path)
     if not np.ptp(shades):
         raise InputError("the image is of one shade, so it shows no silhouette")

@@ -35,7 +35,17 @@ class Design:
 @element("accommodation answer")
 @dataclass(frozen=True, kw_only=True)
 class AccommodationAnswer(Answer[Design]):
-    """`table` is `accommodation.csv`. Its wider limits hold the share `wanted`."""
+    """`table` is `accommodation.csv`. Its wider limits hold the share `wanted`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from morphotype.demo import survey
+    >>> _ = Path("door.csv").write_text("measurement,min,max\\nstature,1400,2100\\n")
+    >>> study = mt.run(survey("male", 40), questions=["accommodation"], accommodation={"design": "door.csv"})
+    >>> study.answer(mt.AccommodationAnswer).table["share"].round(2).tolist()
+    [1.0, 1.0]
+    """
 
     table: pd.DataFrame = field(default_factory=pd.DataFrame)
     wanted: float = 0.95

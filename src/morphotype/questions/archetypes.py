@@ -65,7 +65,15 @@ class GroupArchetypoids:
 @element("archetypes answer")
 @dataclass(frozen=True, kw_only=True)
 class ArchetypesAnswer(GroupedAnswer[MixtureRule, GroupArchetypoids]):
-    """The boundary cases of each group."""
+    """The boundary cases of each group.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> study = mt.run(survey("male", 80), questions=["archetypes"], archetypes=3, avatars=False)
+    >>> study.answer(mt.ArchetypesAnswer).rules[""].names
+    ['A1', 'A2', 'A3']
+    """
 
     sought, given, step = "Archetypoids", GIVEN, "Finding archetypoids"
 

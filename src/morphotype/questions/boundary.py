@@ -18,6 +18,7 @@ _MOST_CASES = 20
 _WINDOW = (0.008, 0.014)  # above the share asked for: inside the two points allowed, with room for the sample's error
 _TAIL = 0.04  # of the share left out: someone further than that into a tail is an outlier, and a case only at need
 _MANIKIN_SHARE = 0.95  # where everyone is to be accommodated
+_MOST_NAMED = 8
 _WORDS = ((5, "very small"), (30, "small"), (70, "middling"), (95, "large"), (np.inf, "very large"))
 
 
@@ -73,8 +74,10 @@ def fewest_cases(search: Search, is_real: np.ndarray, share: float) -> Found:
 def in_words(percentiles: pd.Series) -> str:
     """Such as `very small stature; large hip girth`, from the most extreme."""
     named: dict[str, list[str]] = {}
-    for name, value in percentiles.dropna().sort_values(key=lambda values: -abs(values - 50), kind="stable").items():
+    ranked = percentiles.dropna().sort_values(key=lambda values: -abs(values - 50), kind="stable")
+    for name, value in ranked.items():
         named.setdefault(next(word for top, word in _WORDS if value < top), []).append(plain_name(str(name)))
     if len(named) == 1:
         return f"{next(iter(named))} in everything"
-    return "; ".join(f"{word} {', '.join(names[:6])}" for word, names in named.items() if word != "middling")
+    most = max(_MOST_NAMED // len(named.keys() - {"middling"} or [0]), 2)
+    return "; ".join(f"{word} {', '.join(names[:most])}" for word, names in named.items() if word != "middling")

@@ -31,7 +31,15 @@ _SCORES_KEPT = 10
 @element("comparison answer")
 @dataclass(frozen=True, kw_only=True)
 class ComparisonAnswer(Answer[None]):
-    """`counts` are by group. The `means` have the groups' mean shapes where others have archetypoids, in that order."""
+    """`counts` are by group. The `means` have the groups' mean shapes where others have archetypoids, in that order.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> people = survey("male", 40).assign(site=["north", "south"] * 20)
+    >>> mt.run(people, questions=["compare"], compare={"between": "site"}).answer(mt.ComparisonAnswer).counts
+    {'north': 20, 'south': 20}
+    """
 
     column: str = ""
     counts: dict[str, int] = field(default_factory=dict)

@@ -43,10 +43,21 @@ class MeasurementsAnswer(Answer[Correction]):
 
     Attributes
     ----------
-    origins : the user's columns of measurements, with their units.
-    usual_stature : the median, in mm, which helps to tell the units of new people.
-    definitions : for a study of scans, the edition of the measurements' definitions that it was made with.
-    comparison : `tape_comparison.csv`, if there are tape values.
+    origins
+        The user's columns of measurements, with their units.
+    usual_stature
+        The median, in mm, which helps to tell the units of new people.
+    definitions
+        For a study of scans, the edition of the measurements' definitions that it was made with.
+    comparison
+        `tape_comparison.csv`, if there are tape values.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> study = mt.run(survey("male", 80), questions=[])
+    >>> "stature_mm" in study.answer(mt.MeasurementsAnswer).columns
+    True
     """
 
     origins: list[Origin] = field(default_factory=list)

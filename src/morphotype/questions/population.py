@@ -38,8 +38,17 @@ class PopulationAnswer(Answer[None]):
 
     Attributes
     ----------
-    effective_size : how many people of equal weight would tell as much of the target.
-    extrapolated : the share of it that is synthetic.
+    effective_size
+        How many people of equal weight would tell as much of the target.
+    extrapolated
+        The share of it that is synthetic.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> study = mt.run(survey("male", 80), questions=[], target="us-adults")
+    >>> bool(0 < study.answer(mt.PopulationAnswer).extrapolated < 1)
+    True
     """
 
     percentiles: pd.DataFrame | None = None

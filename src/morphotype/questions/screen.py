@@ -88,6 +88,13 @@ class ScreeningAnswer(Answer[ScreeningRule]):
     """Who is faulty, and why. `rules` and `trees` are by group; those under "" serve groups that have none.
 
     Landmarks are compared with the `usual_shape` of all the specimens.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> study = mt.run(survey("male", 80), questions=[])
+    >>> set(study.answer(mt.ScreeningAnswer).columns["status"])
+    {'ok'}
     """
 
     usual_shape: UsualShape | None = None
@@ -103,6 +110,11 @@ class ScreeningAnswer(Answer[ScreeningRule]):
             if rule.local and cohort.kind == "scans":
                 wanted += (Signs(), Bending()) if rule.local.bending else (Signs(),)
         return wanted
+
+    def summary(self) -> list[str]:
+        return [
+            f"{group}: {tree.verdict}" if group else tree.verdict for group, tree in self.trees.items() if tree.verdict
+        ]
 
     def predict(self, data: Cohort) -> Placed:
         findings = unframed(data) | _faults_of_entry(data, self.usual_shape)

@@ -11,8 +11,10 @@ from morphotype.questions.accommodation import Accommodation
 from morphotype.questions.archetypes import BoundaryCases
 from morphotype.questions.base import Question
 from morphotype.questions.compare import Compare
+from morphotype.questions.draw import Draw
 from morphotype.questions.measure import Measure
 from morphotype.questions.population import Population
+from morphotype.questions.predict import Predict
 from morphotype.questions.register import Register
 from morphotype.questions.screen import Screen
 from morphotype.questions.sizes import Sizes
@@ -20,7 +22,13 @@ from morphotype.questions.types import Types
 
 
 class Settings(CohortSettings):
-    """The shared settings, and a section for each question."""
+    """The shared settings, and a section for each question.
+
+    Examples
+    --------
+    >>> mt.Settings(by="sex", types={"count": 6}).types.count
+    6
+    """
 
     screen: Screen = Screen()
     measure: Measure = Measure()
@@ -30,6 +38,8 @@ class Settings(CohortSettings):
     sizes: Sizes = Sizes()
     archetypes: BoundaryCases = BoundaryCases()
     accommodation: Accommodation = Accommodation()
+    predict: Predict = Predict()
+    draw: Draw = Draw()
 
     @property
     def questions(self) -> dict[str, Question]:

@@ -67,7 +67,15 @@ class GroupTypes:
 @element("types answer")
 @dataclass(frozen=True, kw_only=True)
 class TypesAnswer(GroupedAnswer[TypeRule, GroupTypes]):
-    """The body types of each group."""
+    """The body types of each group.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> study = mt.run(survey("male", 80), questions=["types"], types=2)
+    >>> study.answer(mt.TypesAnswer).rules[""].names
+    ['T1', 'T2']
+    """
 
     sought, given, step = "Types", "type", "Finding types"
 

@@ -74,6 +74,11 @@ class Portrait:
     classes: list[NamedClass] = field(default_factory=list)
     fault: np.ndarray | None = None
 
+    @property
+    def diagram(self) -> list[np.ndarray]:
+        pairs = [[(each.birth, each.death) for each in self.classes if each.degree == degree] for degree in range(3)]
+        return [np.reshape(part, (-1, 2)) for part in pairs]
+
 
 @dataclass(frozen=True)
 class Exported(Descriptor[Mesh | None]):
@@ -92,10 +97,11 @@ class Exported(Descriptor[Mesh | None]):
 
 @dataclass(frozen=True)
 class Drawn(Descriptor[Portrait | None]):
-    """With `topology`, the portrait has the classes of that diagram."""
+    """With `topology`, the portrait has the classes of that diagram; and if it `is_region_alone`, only its trunk."""
 
     topology: Topology | None
     keep_faces: bool
+    is_region_alone: bool = False
 
     step = "Drawing"
 
@@ -104,6 +110,8 @@ class Drawn(Descriptor[Portrait | None]):
         if drawn is None and not self.keep_faces:
             return None
         scan, cut = drawn or (part.scan.keeping(part.scan.is_used), np.inf)
+        if self.is_region_alone:
+            scan = scan.keeping(part.in_trunk(scan.vertices))
         if len(scan.vertices) > _PORTRAIT_VERTICES:
             scan = simplified(scan, part.scan.extent.max() / _PORTRAIT_CELLS)
         return Portrait(

@@ -128,6 +128,8 @@ def index_curves(curves: pd.DataFrame, chosen: int) -> list[Chart]:
         "silhouette": "Silhouette ↑",
         "dunn": "Dunn ↑",
     }
+    if "mean_silhouette" in curves:
+        titles["mean_silhouette"] = "Silhouette of subjects ↑"
     return [
         chart(
             [trace(curves["clusters"], curves[name], PALETTE[0], "lines+markers")],
@@ -181,16 +183,20 @@ def diagram_chart(diagram: Diagram) -> Chart:
 
 
 def barcode_chart(diagram: Diagram) -> Chart:
+    """The endless bar runs to the edge, and ends in an arrow."""
+    edge, rows = 1.1 * max(part.max(initial=1) for part in diagram), barcode(diagram)
     traces = [
         trace(
-            np.column_stack([bars["birth"], bars["death"], np.full(len(bars), np.nan)]).ravel(),
+            np.column_stack([bars["birth"], bars["death"].clip(upper=edge), np.full(len(bars), np.nan)]).ravel(),
             np.repeat(bars.index, 3),
             INK,
             name=f"H{degree}",
             line={"color": DEGREE_COLOURS[degree], "width": 5},
         )
-        for degree, bars in barcode(diagram).groupby("degree")
+        for degree, bars in rows.groupby("degree")
     ]
+    arrow = {"color": DEGREE_COLOURS[0], "symbol": "triangle-right", "size": 12}
+    traces.append(trace([edge], [len(rows) - 1], INK, "markers", marker=arrow, text=["never dies"], hoverinfo="text"))
     return chart(traces, "Squared radius (cm²)", "Class", yaxis={"autorange": "reversed", "tickformat": "d"})
 
 

@@ -13,6 +13,7 @@ from morphotype.geometry.sampling import merged_into_cells
 from morphotype.io.tables.names import find_column
 from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.questions.base import Answer
+from morphotype.questions.draw import DrawingsAnswer
 from morphotype.questions.morphs import Morphs
 from morphotype.questions.sizing.by_shape import ShapeSizesAnswer
 from morphotype.questions.sizing.graded import ChartAnswer
@@ -48,6 +49,7 @@ class Shown:
 
 def shown_portraits(study: Study) -> list[Shown]:
     archetypes, types = study.answer(ArchetypesAnswer), study.answer(TypesAnswer)
+    drawings = study.answer(DrawingsAnswer)
     flags = study.screening.columns.loc[list(study.screening.portraits)]
     flag_words = np.where(flags["status"] == "faulty", "Faulty", np.where(flags["unusual"], "Unusual", "Scan"))
 
@@ -63,6 +65,7 @@ def shown_portraits(study: Study) -> list[Shown]:
             titled("Archetypoid", [each.table for each in archetypes.groups.values()], "id", "archetype"),
         ),
         ("types", types, titled("Type", [each.table for each in types.groups.values()], "medoid", "morphotype")),
+        ("draw", drawings, dict.fromkeys(drawings.portraits, "Subject")),
         ("screen", study.screening, dict(zip(flags.index, flag_words.tolist(), strict=True))),
         ("measure", study.measurements, dict.fromkeys(study.measurements.portraits, "Most typical")),
     ]
@@ -70,12 +73,17 @@ def shown_portraits(study: Study) -> list[Shown]:
         sections.append(
             ("sizes", sizes, titled("Size", [each.chart for each in sizes.groups.values()], "fit_model", "size_label"))
         )
+    by_shape = study.answer(ShapeSizesAnswer)
+    members = {
+        subject: label for each in by_shape.groups.values() for label, own in each.members.items() for subject in own
+    }
+    sections.append(("members", by_shape, {subject: f"Of size {label}" for subject, label in members.items()}))
     return [
         Shown(section, title, subject, answer.portraits[subject])
         for section, answer, titles in sections
         for subject, title in titles.items()
         if subject in answer.portraits
-    ]
+    ] + [Shown("trunks", "Trunk", subject, each) for subject, each in drawings.trunks.items()]
 
 
 def viewer_data(study: Study, shown: list[Shown]) -> dict[str, Any] | None:

@@ -12,6 +12,7 @@ from morphotype.questions.accommodation import AccommodationAnswer
 from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.questions.compare import ComparisonAnswer
 from morphotype.questions.population import PopulationAnswer
+from morphotype.questions.predict import PredictionAnswer
 from morphotype.questions.sizing.by_shape import ShapeSizesAnswer
 from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
@@ -46,9 +47,10 @@ def render_report(study: Study, jobs: int = -1) -> str:
             accommodation=study.answer(AccommodationAnswer),
             comparison=study.answer(ComparisonAnswer),
             target=study.answer(PopulationAnswer),
+            predictions=study.answer(PredictionAnswer),
             views=views,
             avatar_views=avatars,
-            with_classes=[(each, view) for each, view in drawn if view.classes],
+            with_classes=[(each, view) for each, view in drawn if view.classes or each.section == "draw"],
             charts=charts,
             figures=figures,
             viewer=viewer_data(study, shown),

@@ -5,13 +5,17 @@ from functools import partial
 from typing import Any
 
 from morphotype.errors import SettingsError
+from morphotype.geometry.scan import Scan
 from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.questions.compare import ComparisonAnswer
+from morphotype.questions.draw import DrawingsAnswer
 from morphotype.questions.sizing.by_shape import ShapeSizesAnswer
 from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
 from morphotype.report import charts, figures
 from morphotype.report.charts import Chart
+from morphotype.report.currents import current_chart
+from morphotype.spaces.currents.exact import Current
 from morphotype.study.study import Study
 
 Drawings = dict[str, Callable[[], Chart | list[Chart]]]
@@ -31,11 +35,18 @@ def _drawings(study: Study) -> dict[str, Drawings]:
         return figures.box_plots(study, "size_label", names)
 
     curves = types.discrimination.curves.groupby("summary") if types.discrimination else ()
-    diagrams = study.diagrams
+    drawn = study.answer(DrawingsAnswer).portraits
+    diagrams = {subject: each.diagram for subject, each in drawn.items() if each.classes} | study.diagrams
     return {
         "diagram": {subject: partial(charts.diagram_chart, each) for subject, each in diagrams.items()},
         "barcode": {subject: partial(charts.barcode_chart, each) for subject, each in diagrams.items()},
         "landscapes": {subject: partial(charts.landscape_chart, each, "birth") for subject, each in diagrams.items()},
+        "current": {
+            subject: partial(lambda each: current_chart(Current.of(Scan(each.vertices, each.faces))), portrait)
+            for answer in study.answers.values()
+            for subject, portrait in answer.portraits.items()
+            if portrait.faces is not None and (len(portrait.faces) or portrait.vertices.shape[1] == 2)
+        },
         "screening_tree": of(trees, figures.screening_tree),
         "criterion": {
             group: partial(charts.criterion_curve, tree.criterion)
@@ -57,6 +68,10 @@ def _drawings(study: Study) -> dict[str, Drawings]:
         ),
         "size_map": of(graded, figures.size_map),
         "size_boxes": of([*graded, *study.answer(ShapeSizesAnswer).groups], size_boxes),
+        "size_indices": {
+            group: partial(charts.index_curves, each.clustering.curves, each.clustering.count)
+            for group, each in study.answer(ShapeSizesAnswer).groups.items()
+        },
         "coverage": of(graded, figures.coverage_curve),
         "scree": of(archetypoids, figures.scree),
         "mixtures": of(archetypoids, figures.mixtures),
@@ -72,10 +87,25 @@ def plot(study: Study, kind: str, of: str | None = None) -> Any:
 
     Parameters
     ----------
-    kind : `diagram`, `barcode` or `landscapes` of a subject; or, of a group, `screening_tree`, `criterion`,
-        `dendrogram`, `indices`, `type_boxes`, `discrimination`, `size_map`, `size_boxes`, `coverage`, `scree`,
-        `mixtures`, `profiles`, `against_clusters` or `deformations`; or `comparison`.
-    of : the subject's id or the group's name; the first by default.
+    kind
+        `diagram`, `barcode` or `landscapes` of a subject, or the `current` of one who is drawn; or, of a group,
+        `screening_tree`, `criterion`, `dendrogram`, `indices`, `type_boxes`, `discrimination`, `size_map`,
+        `size_boxes`, `size_indices`, `coverage`, `scree`, `mixtures`, `profiles`, `against_clusters` or `deformations`;
+        or `comparison`.
+    of
+        The subject's id or the group's name; the first by default.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure, or a list of them
+        Call `show` on one to see it.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> study = mt.run(survey("male", 80), questions=["archetypes"], avatars=False)
+    >>> mt.plot(study, "scree").layout.xaxis.title.text
+    'Number of archetypoids'
     """
     from plotly.graph_objects import Figure
 

@@ -68,8 +68,7 @@ class PortraitView:
         return marks
 
     def diagram_charts(self) -> list[charts.Chart]:
-        pairs = [[(c.birth, c.death) for c in self.classes if c.degree == degree] for degree in range(3)]
-        diagram = [np.reshape(part, (-1, 2)) for part in pairs]
+        diagram = self.portrait.diagram
         return [charts.barcode_chart(diagram), charts.diagram_chart(diagram), charts.landscape_chart(diagram, "birth")]
 
 

@@ -16,7 +16,15 @@ class MeasurementFeatures(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    terms : each a column's name, or a pair of names for their ratio.
+    terms
+        Each a column's name, or a pair of names for their ratio.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"waist": [700, 900], "hip": [1000, 1000]})
+    >>> mt.MeasurementFeatures([("waist", "hip")]).fit_transform(table).round(3).tolist()
+    [[-1.0], [1.0]]
     """
 
     def __init__(self, terms: Sequence[str | Sequence[str]]) -> None:

@@ -21,14 +21,24 @@ class PrincipalModes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     Parameters
     ----------
-    n_modes : the most to keep, or None for all. Then distances between the fitted rows are kept exactly.
+    n_modes
+        The most to keep, or None for all. Then distances between the fitted rows are kept exactly.
 
     Attributes
     ----------
-    mean_ : [p]
-    modes_ : [n_modes, p] unit vectors.
-    variances_ : [n_modes] with divisor n - 1.
-    total_variance_ : that of all modes, kept or not.
+    mean_
+        [p]
+    modes_
+        [n_modes, p] unit vectors.
+    variances_
+        [n_modes] with divisor n - 1.
+    total_variance_
+        that of all modes, kept or not.
+
+    Examples
+    --------
+    >>> mt.PrincipalModes().fit([[0, 0], [1, 1], [2, 2]]).variances_.round(3).tolist()
+    [2.0]
     """
 
     def __init__(self, n_modes: int | None = None) -> None:

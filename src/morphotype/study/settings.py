@@ -15,7 +15,10 @@ _TYPED_AS = {"column": "columns", "key": "keys"}
 
 
 def make_settings(
-    given: Mapping[str, Any], config: Path | None = None, saved: Settings | None = None, unset: Collection[str] = ()
+    given: Mapping[str, Any],
+    config: Path | Settings | None = None,
+    saved: Settings | None = None,
+    unset: Collection[str] = (),
 ) -> tuple[Settings, list[str]]:
     """The settings, and which of their files come from the `saved` ones. None means not given."""
     settings, new_files = _without(saved or Settings(), unset), set()
@@ -86,7 +89,14 @@ def _checked(model: type[Section], values: dict[str, Any], section: str) -> Any:
         raise SettingsError(f"{name} = {error['input']!r} is not valid: {error['msg']}") from None
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def _given_in(section: Section) -> dict[str, Any]:
+    values = {name: getattr(section, name) for name in section.model_fields_set}
+    return {name: _given_in(value) if isinstance(value, Section) else value for name, value in values.items()}
+
+
+def _read_config(path: Path | Settings) -> dict[str, Any]:
+    if isinstance(path, Settings):
+        return _given_in(path)
     try:
         settings = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:

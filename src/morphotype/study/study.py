@@ -18,7 +18,15 @@ AnswerType = TypeVar("AnswerType", bound=Answer)
 
 @dataclass(repr=False, kw_only=True)
 class Study(Results):
-    """Everything found about a set of scans: `subjects`, `tables`, `notes`, `diagrams` and the typed `answers`."""
+    """Everything found about a set of scans: `subjects`, `tables`, `notes`, `diagrams` and the typed `answers`.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> study = mt.run(survey("male", 80), questions=["types"], types=3)
+    >>> study.assign(survey("male", 2, seed=1))["morphotype"].isin(["T1", "T2", "T3"]).tolist()
+    [True, True]
+    """
 
     def __repr__(self) -> str:
         return f"Study({len(self.subjects)} subjects; {', '.join(self.answers)})"

@@ -88,15 +88,27 @@ class Archetypoids(_ArchetypalAnalysis):
 
     Parameters
     ----------
-    kernel : `linear` for features, or `precomputed` for a Gram matrix.
-    n_init : starts of the swap search.
+    kernel
+        `linear` for features, or `precomputed` for a Gram matrix.
+    n_init
+        Starts of the swap search.
 
     Attributes
     ----------
-    indices_ : [k] the archetypoids' rows, from the one with the most weight in all.
-    archetypes_ : [k, p] their features, unless the kernel is precomputed.
-    rss_, total_squares_ : the weighted sum of squares left, and that about the mean.
-    proven_ : whether no other rows can do better. Tried for up to three among up to 2,500 distinct rows.
+    indices_
+        [k] the archetypoids' rows, from the one with the most weight in all.
+    archetypes_
+        [k, p] their features, unless the kernel is precomputed.
+    rss_, total_squares_
+        The weighted sum of squares left, and that about the mean.
+    proven_
+        Whether no other rows can do better. Tried for up to three among up to 2,500 distinct rows.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [1, 1], [4, 0], [2, 1], [0, 4]]
+    >>> sorted(mt.Archetypoids(3).fit(X).indices_.tolist())
+    [0, 2, 4]
     """
 
     def _find(self, problem: Problem, random: np.random.RandomState) -> np.ndarray:
@@ -114,9 +126,18 @@ class Archetypes(_ArchetypalAnalysis):
 
     Attributes
     ----------
-    archetypes_ : [k, p], unless the kernel is precomputed.
-    recipes_ : [k, n] each archetype as convex weights of the rows.
-    rss_, total_squares_ : the weighted sum of squares left, which is a local minimum, and that about the mean.
+    archetypes_
+        [k, p], unless the kernel is precomputed.
+    recipes_
+        [k, n] each archetype as convex weights of the rows.
+    rss_, total_squares_
+        The weighted sum of squares left, which is a local minimum, and that about the mean.
+
+    Examples
+    --------
+    >>> square = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> mt.Archetypes(4, random_state=0).fit(square).transform([[0.0, 0.0]]).max().round(3).item()
+    1.0
     """
 
     def _find(self, problem: Problem, random: np.random.RandomState) -> np.ndarray:

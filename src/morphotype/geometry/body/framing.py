@@ -97,6 +97,17 @@ def frame_body(scan: Scan, units: str | None = None, up: str | None = None, floo
     """Find the unit, the vertical under any rotation, and the facing. The body may stand on one of `floors`.
 
     A scan that is no standing body gets the likeliest frame, with a `doubt` that says what is amiss.
+
+    Returns
+    -------
+    Frame
+        Its `apply` gives the scan in mm, with +Z up and facing -Y.
+
+    Examples
+    --------
+    >>> body = mt.bundled_template("body").scan
+    >>> mt.frame_body(mt.Scan(body.vertices / 1000, body.faces)).unit
+    'm'
     """
     return find_body(Cleaned(scan, list(floors)), units, up).frame
 

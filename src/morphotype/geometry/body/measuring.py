@@ -75,7 +75,19 @@ SIDED_MEASUREMENTS = tuple(f"{side}_{name}" for name in _ON_EACH_SIDE for side i
 
 
 def measure_body(body: Scan) -> Measurements:
-    """All of `BODY_MEASUREMENTS`, from a framed mesh or cloud in mm. The paths lie on the scan."""
+    """All of `BODY_MEASUREMENTS`, from a framed mesh or cloud in mm. The paths lie on the scan.
+
+    Returns
+    -------
+    Measurements
+        `values` by name, the tapes' `paths`, and the `reasons` for any blanks.
+
+    Examples
+    --------
+    >>> body = mt.bundled_template("body").scan
+    >>> bool(1500 < mt.measure_body(body).values["stature_mm"] < 1900)
+    True
+    """
     return measure_found(find_framed(body))
 
 

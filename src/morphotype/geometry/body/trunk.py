@@ -18,5 +18,17 @@ def in_trunk(points: np.ndarray, found: FoundBody) -> np.ndarray:
 
 
 def trunk_points(body: Scan) -> np.ndarray:
-    """The points [k, 3] of a framed body without legs, arms and head."""
+    """The points [k, 3] of a framed body without legs, arms and head.
+
+    Returns
+    -------
+    ndarray
+        [k, 3] in the body's own coordinates.
+
+    Examples
+    --------
+    >>> body = mt.bundled_template("body").scan
+    >>> bool(mt.trunk_points(body)[:, 2].min() > 0.35 * body.extent[2])
+    True
+    """
     return body.points[in_trunk(body.points, find_framed(body))]

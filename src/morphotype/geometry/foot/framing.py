@@ -32,6 +32,17 @@ def frame_foot(scan: Scan, units: str | None = None, up: str | None = None, floo
     """Find the sole under any rotation, then the toes, the side and the unit. It may stand on one of `floors`.
 
     The fit of the foot model decides among the flat stretches of the scan's hull, and between left and right.
+
+    Returns
+    -------
+    Frame
+        Its `apply` gives a right foot in mm, with +Z up and the toes to -Y.
+
+    Examples
+    --------
+    >>> foot = mt.bundled_template("foot").scan
+    >>> mt.frame_foot(foot).side
+    'right'
     """
     centre, cell = spread_of(scan).centre, scan.extent.max() / _CELLS
     points, wound = even_points(scan, cell), scan if scan.faces is None else outward_surface(scan).scan

@@ -33,7 +33,19 @@ _FORWARD = np.array([0.0, -1.0, 0.0])
 
 
 def measure_foot(foot: Scan) -> Measurements:
-    """All of `FOOT_MEASUREMENTS`, from a framed, uncropped foot in mm."""
+    """All of `FOOT_MEASUREMENTS`, from a framed, uncropped foot in mm.
+
+    Returns
+    -------
+    Measurements
+        `values` by name, the tapes' `paths`, and the `reasons` for any blanks.
+
+    Examples
+    --------
+    >>> foot = mt.bundled_template("foot").scan
+    >>> bool(220 < mt.measure_foot(foot).values["foot_length_mm"] < 290)
+    True
+    """
     f = _Foot(foot)
     takers = (
         lambda: Tape.along(np.outer([0, f.length], _FORWARD)),

@@ -45,6 +45,17 @@ def register(
     """Fit the template to a framed mesh or cloud. `landmarks` [k, 3] on the scan match `template.landmarks`.
 
     Pass the `fit` of the part's model if it is at hand.
+
+    Returns
+    -------
+    Registration
+        The template's `vertices` on the scan, and the `mean`, `rms` and `largest` distance left.
+
+    Examples
+    --------
+    >>> template = mt.bundled_template("foot")
+    >>> bool(mt.register(template.scan, template).mean < 0.5)
+    True
     """
     own, steps, is_idle = template.scan, _NEARBY, None
     if template.part in ("body", "foot"):

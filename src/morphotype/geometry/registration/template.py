@@ -71,7 +71,18 @@ def fit_model(framed: Scan, part: str) -> Fit:
 
 @cache
 def bundled_template(name: str) -> Template:
-    """`body`, `child` or `foot`: the mean of the synthetic mannequins."""
+    """`body`, `child` or `foot`: the mean of the synthetic mannequins.
+
+    Returns
+    -------
+    Template
+        For `register`. Its mesh is its `scan`.
+
+    Examples
+    --------
+    >>> len(mt.bundled_template("foot").landmarks)
+    5
+    """
     with files("morphotype").joinpath("data/templates.npz").open("rb") as file, np.load(file) as arrays:
         scan = Scan(arrays[f"{name}_vertices"], arrays[f"{name}_faces"])
         return Template(scan, "foot" if name == "foot" else "body", arrays.get(f"{name}_landmarks", np.empty(0, int)))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from morphotype.errors import InputError
+from morphotype.extras import from_extra
 from morphotype.io.landmarks.specimen import Specimen
 from morphotype.io.tables.names import find_column, find_id_column, row_labels
 from morphotype.io.tables.numbers import as_numbers
@@ -148,14 +149,12 @@ def read_numpy(path: Path, choice: str) -> list[Specimen]:
 
 def read_r(path: Path, choice: str) -> list[Specimen]:
     """An array [landmark, coordinate, specimen], alone or in a list; or a data frame or matrix with a row per specimen."""
-    import rdata
-    from rdata.conversion import DEFAULT_CLASS_MAP
-
+    rdata = from_extra("rdata", "r", "R's files")
     parsed = rdata.parser.parse_file(path)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about R classes and encodings that do not bear on numbers
         _mend_repeated_names(parsed.object)
-        content = rdata.conversion.convert(parsed, DEFAULT_CLASS_MAP)
+        content = rdata.conversion.convert(parsed, rdata.conversion.DEFAULT_CLASS_MAP)
     objects: dict[str, Any] = {}
     for name, value in content.items() if isinstance(content, dict) else [("landmarks", content)]:
         members = value if isinstance(value, dict) else {name: value}

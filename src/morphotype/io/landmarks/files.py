@@ -64,6 +64,17 @@ def read_landmarks(path: str | os.PathLike[str] | Sequence[Path], ignore_scale: 
     `FILE:NAME` chooses one of several arrays in an R or NumPy file. Labelled points are matched by label.
     Specimens with missing landmarks, or with another number of them than most have, are named in `left_out`.
     A TPS file in which only some have a scale is refused, unless `ignore_scale` leaves all of them unscaled.
+
+    Returns
+    -------
+    Landmarks
+        `coordinates` [n, k, m], `ids`, the file's other `columns`, and who was `left_out`.
+
+    Examples
+    --------
+    >>> mt.write_landmarks("two.tps", np.random.default_rng(0).random((2, 5, 3)), ["a", "b"])
+    >>> mt.read_landmarks("two.tps").ids
+    ['a', 'b']
     """
     paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(path)
     files = [file for each in paths for file in (landmark_files(each) if each.is_dir() else [each])]
@@ -204,7 +215,14 @@ def _fault(points: np.ndarray, usual: tuple[int, ...]) -> str:
 
 
 def write_landmarks(path: str | os.PathLike[str], coordinates: np.ndarray, ids: Sequence[str]) -> None:
-    """Write [n, k, m] as `.tps` (geomorph's `readland.tps`), wide `.csv`, or 3D Slicer's `.mrk.json`, taken as RAS."""
+    """Write [n, k, m] as `.tps` (geomorph's `readland.tps`), wide `.csv`, or 3D Slicer's `.mrk.json`, taken as RAS.
+
+    Examples
+    --------
+    >>> mt.write_landmarks("one.csv", np.random.default_rng(0).random((1, 4, 2)), ["a"])
+    >>> mt.read_table("one.csv").shape
+    (1, 9)
+    """
     path, (n, k, m) = Path(path), coordinates.shape
     if path.suffix == ".csv":
         table = pd.DataFrame(

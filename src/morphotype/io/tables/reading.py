@@ -26,6 +26,18 @@ def read_table(path: str | Path) -> pd.DataFrame:
 
     A workbook's visible sheets of like columns are stacked, with a column `sheet`. In the result's `attrs`, `units` has
     the unit of each column whose cells state one, and `notes` lists the sheets and rows that were not used.
+
+    Returns
+    -------
+    DataFrame
+        With the file's own headers.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("people.csv").write_text("id;waist\\n007;81,5\\n008;90\\n")
+    >>> mt.read_table("people.csv").iloc[0].tolist()[0]
+    '007'
     """
     sheets = read_sheets(Path(path))
     table = pd.concat(sheets, ignore_index=True) if len(sheets) > 1 else sheets[0]

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from morphotype.analyses.screening import FEWEST_SUBJECTS, LateSingletons
+from morphotype.analyses.screening import FEWEST_SUBJECTS, LateSingletons, best_cuts
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.samples import in_blocks
 from morphotype.elements import element, register
 from morphotype.features.projection import Projection
+from morphotype.reasons import percent
 
 _BLOCK = 1000
 _LARGE_QUANTILE = 0.95
@@ -25,6 +26,18 @@ class ScreeningTree:
 
     ids: list[str]
     criterion: pd.DataFrame | None
+
+    @property
+    def verdict(self) -> str:
+        """On the known faults, if there are any."""
+        if self.criterion is None:
+            return ""
+        fewest, most = best_cuts(self.criterion)
+        row = self.criterion.set_index("clusters").loc[fewest]
+        return (
+            f"The best cuts give {fewest} to {most} clusters: {percent(row['precision'])} of the isolated are known faults, "
+            f"and {percent(row['recall'])} of those are isolated."
+        )
 
 
 @element("singleton rule")

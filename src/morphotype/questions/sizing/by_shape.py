@@ -1,6 +1,6 @@
 """The two size systems of the currents paper: height bands split in two by shape, and free clusters over everyone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -17,12 +17,14 @@ from morphotype.questions.base import Placed
 from morphotype.questions.clusters import ClusterFit, Clustering, Clusters, find_clusters
 from morphotype.questions.describe import build, size_column
 from morphotype.questions.groups import GroupedAnswer, GroupFit, labelled, placed
+from morphotype.questions.portraits import portraits_of
 from morphotype.questions.sizing.tables import NO_SIZE_FITS, size_rows, with_fit_models
 from morphotype.reasons import Reason, percent
 from morphotype.records.descriptors import Descriptors
 
 _FEWEST_TO_SPLIT = 6
 _FOOT_BAND_MM = 10.0
+_MEMBERS_DRAWN = 4
 
 
 @element("band")
@@ -77,6 +79,7 @@ class GroupShapeSizes:
     chart: pd.DataFrame
     clusters: pd.DataFrame
     clustering: Clustering
+    members: dict[str, list[str]] = field(default_factory=dict)  # by label, a few who are drawn
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"size_chart": self.chart, "size_clusters": self.clusters}
@@ -85,7 +88,16 @@ class GroupShapeSizes:
 @element("shape sizes answer")
 @dataclass(frozen=True, kw_only=True)
 class ShapeSizesAnswer(GroupedAnswer[ShapeSizeRule, GroupShapeSizes]):
-    """The sizes by shape of each group."""
+    """The sizes by shape of each group.
+
+    Examples
+    --------
+    >>> from morphotype.demo import mannequins
+    >>> feet = dict(list(mannequins("feet")[0].items())[:8])
+    >>> study = mt.run(feet, questions=["sizes"], sizes={"method": "currents", "count": 2}, avatars=False)
+    >>> study.answer(mt.ShapeSizesAnswer).rules[""].names
+    ['C1', 'C2']
+    """
 
     sought, given, step = "Sizes", "size", "Making sizes"
 
@@ -132,14 +144,25 @@ def fit_shape_sizes(
         sizes = pd.DataFrame({"size_label": names, f"{key}_min": low, f"{key}_max": low + step})
         charts.append(sizes.join(_rows(data, labels, halves, measurements)))
     clusters = pd.DataFrame({"size_label": free_names}).join(_rows(data, free.labels, free, measurements))
-    findings = GroupShapeSizes(pd.concat(charts, ignore_index=True), clusters, free.clustering)
+    findings = GroupShapeSizes(
+        pd.concat(charts, ignore_index=True), clusters, free.clustering, _shown_members(columns, bands)
+    )
     rule = ShapeSizeRule(key, bands, free_names, free.clusters)
     medians = findings.chart.filter(regex="^size_label$|_median$").rename(
         columns=lambda name: name.removesuffix("_median")
     )
     keys = measurements.filter(regex=f"^{key}$|^(chest|ball)_girth_mm$").dropna()
     avatars = avatars_of_sizes(data, medians.dropna(subset=keys.columns), keys, measurements, notes)
-    return replace(with_fit_models(data, rule, findings, columns, findings.chart), avatars=avatars)
+    fit = with_fit_models(data, rule, findings, columns, findings.chart)
+    drawn = portraits_of(data, [subject for own in findings.members.values() for subject in own])
+    return replace(fit, avatars=avatars, portraits=fit.portraits | drawn)
+
+
+def _shown_members(columns: pd.DataFrame, bands: list[Band]) -> dict[str, list[str]]:
+    """Of the fullest band's sizes and the fullest cluster, as in the paper's figures 7 and 11."""
+    fullest = max(bands, key=lambda band: columns["size_label"].isin(band.names).sum())
+    labels = dict.fromkeys(fullest.names, "size_label") | {columns["size_cluster"].mode()[0]: "size_cluster"}
+    return {label: list(columns.index[columns[name] == label][:_MEMBERS_DRAWN]) for label, name in labels.items()}
 
 
 def _cluster(data: Cohort, projection: Projection, order_by: pd.Series, count: int | None, fewest: int) -> ClusterFit:

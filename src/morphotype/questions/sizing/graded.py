@@ -87,7 +87,15 @@ class GroupChart:
 @element("chart answer")
 @dataclass(frozen=True, kw_only=True)
 class ChartAnswer(GroupedAnswer[Chart, GroupChart]):
-    """The size system of each group."""
+    """The size system of each group.
+
+    Examples
+    --------
+    >>> from morphotype.demo import survey
+    >>> study = mt.run(survey("male", 80), questions=["sizes"], sizes=4, avatars=False)
+    >>> len(study.answer(mt.ChartAnswer).groups[""].chart)
+    4
+    """
 
     sought, given, step = "Sizes", "size", "Making sizes"
 

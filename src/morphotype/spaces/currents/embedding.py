@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from morphotype.errors import InputError, SettingsError
-from morphotype.spaces.currents.exact import Current, Shape, paper_bandwidth
+from morphotype.spaces.currents.exact import UNLIKE, Current, Shape, paper_bandwidth
 from morphotype.spaces.currents.lattice import Field, Lattice, lattice_for
 
 MOST_BYTES = 4e9
@@ -17,7 +17,7 @@ _SPARE_COLUMNS = 32
 
 
 class CurrentsEmbedding(TransformerMixin, BaseEstimator):
-    """Embed meshes, or closed 2D outlines, as they are placed. Their winding does not matter.
+    """Embed meshes, closed 2D outlines, or any `Current`s, as they are placed.
 
     The Gaussian kernel is a product over axes. Each axis gets the kernel's leading eigenfunctions on the fitted
     interval, and a row holds the coefficients of those products that matter. What a new, larger shape has outside them
@@ -26,28 +26,38 @@ class CurrentsEmbedding(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    bandwidth : λ in exp(-d²/λ²), in the shapes' unit. None for the paper's rule: see `paper_bandwidth`.
-    tolerance : the relative error allowed in distances.
+    bandwidth
+        λ in exp(-d²/λ²), in the shapes' unit. None for the paper's rule: see `paper_bandwidth`.
+    tolerance
+        The relative error allowed in distances.
 
     Attributes
     ----------
-    bandwidth_ : the λ in use.
+    bandwidth_
+        The λ in use.
+
+    Examples
+    --------
+    >>> square = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> rows = mt.CurrentsEmbedding(1.0).fit_transform([square, 2 * square])
+    >>> bool(np.isclose(np.linalg.norm(rows[0] - rows[1]), mt.currents_distance(square, 2 * square, 1.0), rtol=1e-3))
+    True
     """
 
     def __init__(self, bandwidth: float | None = None, tolerance: float = 1e-4) -> None:
         self.bandwidth = bandwidth
         self.tolerance = tolerance
 
-    def fit(self, shapes: Sequence[Shape | Field], y: None = None) -> Self:
+    def fit(self, shapes: Sequence[Shape | Current | Field], y: None = None) -> Self:
         self._fit(_described(shapes))
         return self
 
-    def fit_transform(self, shapes: Sequence[Shape | Field], y: None = None) -> np.ndarray:
+    def fit_transform(self, shapes: Sequence[Shape | Current | Field], y: None = None) -> np.ndarray:
         described = _described(shapes)
         self._fit(described)
         return self._rows(described)
 
-    def transform(self, shapes: Sequence[Shape | Field]) -> np.ndarray:
+    def transform(self, shapes: Sequence[Shape | Current | Field]) -> np.ndarray:
         return self._rows(_described(shapes))
 
     def _fit(self, shapes: list[Current | Field]) -> None:
@@ -75,10 +85,11 @@ class CurrentsEmbedding(TransformerMixin, BaseEstimator):
             self.bases_.append(basis[strength > lattice.accuracy / 20].T.copy())
             strengths.append(strength[strength > lattice.accuracy / 20])
         self.kept_ = reduce(np.multiply.outer, strengths) > lattice.accuracy / 20
-        self._check_memory(len(shapes))
+        self._check_memory(shapes)
 
-    def _check_memory(self, n_rows: int) -> int:
-        width = int(self.kept_.sum()) * len(self.bases_) + _SPARE_COLUMNS
+    def _check_memory(self, shapes: list[Current | Field]) -> int:
+        """The rows' width."""
+        n_rows, width = len(shapes), int(self.kept_.sum()) * _components(shapes[0]) + _SPARE_COLUMNS
         if 8 * n_rows * width > MOST_BYTES:
             enough = self.bandwidth_ * (8 * n_rows * width / MOST_BYTES) ** (1 / len(self.bases_)) * 1.2
             raise SettingsError(
@@ -89,7 +100,7 @@ class CurrentsEmbedding(TransformerMixin, BaseEstimator):
 
     def _rows(self, shapes: list[Current | Field]) -> np.ndarray:
         lattice = Lattice(self.bandwidth_, self.accuracy_)
-        rows = np.zeros((len(shapes), self._check_memory(len(shapes))))
+        rows = np.zeros((len(shapes), self._check_memory(shapes)))
         outsiders: dict[int, Field] = {}
         for row, shape in enumerate(shapes):
             field = shape if isinstance(shape, Field) else lattice.field(shape)
@@ -123,8 +134,12 @@ class CurrentsEmbedding(TransformerMixin, BaseEstimator):
         return np.pad(remainders, ((0, 0), (0, _SPARE_COLUMNS - remainders.shape[1])))
 
 
-def _described(shapes: Iterable[Shape | Field]) -> list[Current | Field]:
+def _described(shapes: Iterable[Shape | Current | Field]) -> list[Current | Field]:
     described = [shape if isinstance(shape, Field) else Current.of(shape) for shape in shapes]
-    if len({shape.bounds.shape for shape in described}) != 1:
-        raise InputError("give one or more shapes, either all surfaces or all outlines")
+    if len({(shape.bounds.shape, _components(shape)) for shape in described}) != 1:
+        raise InputError(UNLIKE)
     return described
+
+
+def _components(shape: Current | Field) -> int:
+    return (shape.values if isinstance(shape, Field) else shape.vectors).shape[-1]

@@ -51,7 +51,7 @@ class Lattice:
         self.check_size(current.bounds[1] - current.bounds[0])
         firsts = np.floor(columns / self.step).astype(np.int64) - self.reach + 1
         corner = firsts.min(axis=1)
-        values = np.zeros((*(firsts.max(axis=1) - corner + 2 * self.reach), len(columns)))
+        values = np.zeros((*(firsts.max(axis=1) - corner + 2 * self.reach), current.vectors.shape[1]))
         offsets = columns - firsts * self.step
         for start in range(0, columns.shape[1], 20_000):  # in blocks, to bound the weights' memory
             block = slice(start, start + 20_000)

@@ -7,12 +7,36 @@ from morphotype.errors import InputError, SettingsError
 
 
 def centroid_size(configurations: ArrayLike) -> np.ndarray:
-    """The root of the summed squared distances of the points from their mean."""
+    """The root of the summed squared distances of the points from their mean.
+
+    Returns
+    -------
+    ndarray
+        [...] for configurations [..., k, m], in their unit.
+
+    Examples
+    --------
+    >>> square = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> round(float(mt.centroid_size(square)) ** 2, 3)
+    2.0
+    """
     return np.linalg.norm(_centred(configurations), axis=(-2, -1))
 
 
 def preshapes(configurations: ArrayLike) -> np.ndarray:
-    """Centred, and of centroid size 1."""
+    """Centred, and of centroid size 1.
+
+    Returns
+    -------
+    ndarray
+        [..., k, m]
+
+    Examples
+    --------
+    >>> square = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> round(float(mt.centroid_size(mt.preshapes(5 * square))), 6)
+    1.0
+    """
     sizes = centroid_size(configurations)
     if not (sizes > 0).all():
         raise InputError("a configuration has missing values, or all its points in one place; leave it out")
@@ -35,6 +59,17 @@ def procrustes_distance(
     """The `riemannian` distance ρ, the `full` one sin ρ, the `partial` one 2 sin(ρ/2), or `size_and_shape`.
 
     Leading axes broadcast. A mirror image is another shape unless `reflect`.
+
+    Returns
+    -------
+    ndarray
+        Over the leading axes.
+
+    Examples
+    --------
+    >>> square = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> round(float(mt.procrustes_distance(square, 3 * square + 1)), 6)
+    0.0
     """
     a, b = map(_centred if kind == "size_and_shape" else preshapes, (first, second))
     # From the difference, not from cos ρ, which would lose half the digits of a small distance.
@@ -48,7 +83,19 @@ def procrustes_distance(
 
 
 def log_map(pole: np.ndarray, configurations: ArrayLike) -> np.ndarray:
-    """Tangent vectors at the pre-shape `pole` [k, m] that point to the shapes, each as long as its distance ρ."""
+    """Tangent vectors at the pre-shape `pole` [k, m] that point to the shapes, each as long as its distance ρ.
+
+    Returns
+    -------
+    ndarray
+        [..., k, m]
+
+    Examples
+    --------
+    >>> square = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> np.allclose(mt.log_map(mt.preshapes(square), 3 * square + 1), 0)
+    True
+    """
     shapes = preshapes(configurations)
     rotations, cosines = best_rotations(shapes.swapaxes(-2, -1) @ pole)
     partial = shapes @ rotations - cosines[..., None, None] * pole
@@ -56,7 +103,20 @@ def log_map(pole: np.ndarray, configurations: ArrayLike) -> np.ndarray:
 
 
 def exp_map(pole: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """The pre-shapes that tangent vectors at `pole` lead to. Undoes `log_map`."""
+    """The pre-shapes that tangent vectors at `pole` lead to. Undoes `log_map`.
+
+    Returns
+    -------
+    ndarray
+        [..., k, m] of size 1.
+
+    Examples
+    --------
+    >>> square = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> pole = mt.preshapes(square)
+    >>> np.allclose(mt.exp_map(pole, np.zeros((4, 2))), pole)
+    True
+    """
     rho = np.linalg.norm(vectors, axis=(-2, -1), keepdims=True)
     return np.cos(rho) * pole + np.sinc(rho / np.pi) * vectors
 

@@ -22,13 +22,23 @@ class TangentCoordinates(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    kind : `partial` for Kent's partial tangent coordinates, or `log` for the log map.
-    reflect : whether alignment may mirror, which merges left and right.
+    kind
+        `partial` for Kent's partial tangent coordinates, or `log` for the log map.
+    reflect
+        Whether alignment may mirror, which merges left and right.
 
     Attributes
     ----------
-    mean_shape_ : [k, m] the full Procrustes mean, centred, of size 1, and turned like the first configuration.
-    centroid_sizes_ : [n] of the fitted configurations.
+    mean_shape_
+        [k, m] the full Procrustes mean, centred, of size 1, and turned like the first configuration.
+    centroid_sizes_
+        [n] of the fitted configurations.
+
+    Examples
+    --------
+    >>> shapes = np.random.default_rng(0).normal(np.eye(5, 3), 0.1, (20, 5, 3))
+    >>> mt.TangentCoordinates().fit_transform(shapes).shape
+    (20, 15)
     """
 
     def __init__(self, kind: str = "partial", reflect: bool = False) -> None:
@@ -94,7 +104,19 @@ class TangentCoordinates(TransformerMixin, BaseEstimator):
 
 
 def procrustes_mean(coordinates: ArrayLike, reflect: bool = False) -> np.ndarray:
-    """The full Procrustes mean [k, m] of configurations [n, k, m]: centred, and of size 1."""
+    """The full Procrustes mean [k, m] of configurations [n, k, m]: centred, and of size 1.
+
+    Returns
+    -------
+    ndarray
+        [k, m]
+
+    Examples
+    --------
+    >>> square = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> round(float(mt.procrustes_distance(mt.procrustes_mean([square, 2 * square]), square)), 6)
+    0.0
+    """
     return TangentCoordinates(reflect=reflect).fit(coordinates).mean_shape_
 
 

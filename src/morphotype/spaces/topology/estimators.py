@@ -16,14 +16,25 @@ class PersistenceSilhouettes(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    weighting : see `silhouette`.
-    resolutions : how many points sample each degree.
-    standardise : whether to subtract one mean and divide by one standard deviation, over the whole fitted matrix.
+    weighting
+        see `silhouette`.
+    resolutions
+        How many points sample each degree.
+    standardise
+        Whether to subtract one mean and divide by one standard deviation, over the whole fitted matrix.
 
     Attributes
     ----------
-    ranges_ : [3, 2] each degree's least birth and greatest death among the fitted diagrams.
-    mean_, scale_ : what `standardise` subtracts and divides by.
+    ranges_
+        [3, 2] each degree's least birth and greatest death among the fitted diagrams.
+    mean_, scale_
+        What `standardise` subtracts and divides by.
+
+    Examples
+    --------
+    >>> diagrams = [[np.empty((0, 2)), np.array([[0.0, death]]), np.empty((0, 2))] for death in (4, 5, 9)]
+    >>> mt.PersistenceSilhouettes().fit_transform(diagrams).shape
+    (3, 525)
     """
 
     def __init__(
@@ -66,8 +77,16 @@ class WassersteinDistances(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    degrees : those that count. The paper finds anomalies in H1 and H2 alone.
-    n_jobs : threads, -1 for all cores.
+    degrees
+        Those that count. The paper finds anomalies in H1 and H2 alone.
+    n_jobs
+        threads, -1 for all cores.
+
+    Examples
+    --------
+    >>> diagrams = [[np.empty((0, 2)), np.array([[0.0, death]]), np.empty((0, 2))] for death in (4, 5, 9)]
+    >>> mt.WassersteinDistances().fit_transform(diagrams)[0, :2].round(3).tolist()
+    [0.0, 1.0]
     """
 
     def __init__(self, degrees: Sequence[int] = (0, 1, 2), n_jobs: int = -1) -> None:

@@ -40,13 +40,22 @@ def persistence_diagram(points: ArrayLike, min_persistence: float = 0.0) -> Diag
 
     Parameters
     ----------
-    points : [n, 3] or [n, 2], used as given. They may repeat, or lie on a plane, a sphere or a grid.
-    min_persistence : keep the pairs whose death minus birth exceeds this, in squared units of `points`.
+    points
+        [n, 3] or [n, 2], used as given. They may repeat, or lie on a plane, a sphere or a grid.
+    min_persistence
+        Keep the pairs whose death minus birth exceeds this, in squared units of `points`.
 
     Returns
     -------
     [H0, H1, H2], each [k, 2] as (birth, death) in **squared** radii, longest life first.
     The one component that never dies is left out.
+
+    Examples
+    --------
+    >>> angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    >>> circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    >>> mt.persistence_diagram(circle, 0.1)[1].round(2).tolist()
+    [[0.01, 1.0]]
     """
     checked = as_points(points)
     if not len(checked):

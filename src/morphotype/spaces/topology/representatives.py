@@ -33,6 +33,18 @@ def homology_classes(points: ArrayLike, min_persistence: float, most: int | None
     """The classes of `persistence_diagram(points, min_persistence)`, in the order of its `barcode`.
 
     Each loop costs a search of the whole complex, so `most` can keep just the longest-lived of each degree.
+
+    Returns
+    -------
+    list of HomologyClass
+        Each with the rows of the points that outline it `at_birth` and `at_death`.
+
+    Examples
+    --------
+    >>> angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    >>> circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    >>> [each.degree for each in mt.homology_classes(circle, 0.1)]
+    [1]
     """
     checked = as_points(points)
     if not len(checked):

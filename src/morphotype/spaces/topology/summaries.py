@@ -18,15 +18,42 @@ WEIGHTINGS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 
 
 def barcode(diagram: Diagram) -> pd.DataFrame:
-    """A row per class with its `degree`, `birth` and `death`, numbered as in the paper: latest birth first."""
+    """A row per class with its `degree`, `birth` and `death`, numbered as in the paper: latest birth first.
+
+    The last row is the piece that never dies, which a diagram leaves out. Its death is infinite.
+
+    Returns
+    -------
+    DataFrame
+        A row per class.
+
+    Examples
+    --------
+    >>> angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    >>> circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    >>> mt.barcode(mt.persistence_diagram(circle, 0.1))["death"].round(3).tolist()
+    [1.0, inf]
+    """
     pairs = np.concatenate(diagram)
     degrees = np.repeat(np.arange(len(diagram)), [len(part) for part in diagram])
     bars = pd.DataFrame({"degree": degrees, "birth": pairs[:, 0], "death": pairs[:, 1]})
-    return bars.sort_values(["birth", "death"], ascending=False, ignore_index=True)
+    endless = pd.DataFrame({"degree": [0], "birth": [0.0], "death": [np.inf]})
+    return pd.concat([bars.sort_values(["birth", "death"], ascending=False), endless], ignore_index=True)
 
 
 def landscapes(pairs: ArrayLike, grid: ArrayLike, n_layers: int = 5) -> np.ndarray:
-    """[n_layers, len(grid)]: layer k is the k-th highest tent over the pairs [n, 2] of one degree, times √2."""
+    """[n_layers, len(grid)]: layer k is the k-th highest tent over the pairs [n, 2] of one degree, times √2.
+
+    Returns
+    -------
+    ndarray
+        [n_layers, len(grid)]
+
+    Examples
+    --------
+    >>> mt.landscapes([[0, 2]], [0, 1, 2], 1).round(2).tolist()
+    [[0.0, 1.41, 0.0]]
+    """
     tents = _tents(_living(pairs), grid)
     return -np.sort(-np.pad(tents, ((0, n_layers), (0, 0))), axis=0)[:n_layers]
 
@@ -36,6 +63,16 @@ def silhouette(pairs: ArrayLike, grid: ArrayLike, weighting: str = "birth") -> n
 
     The weights are `birth` (the paper's for bodies; 1 in H0), `midlife` ((d + b) / (d - b), the paper's for trunks),
     `persistence` (d - b) or `uniform`.
+
+    Returns
+    -------
+    ndarray
+        [len(grid)]
+
+    Examples
+    --------
+    >>> mt.silhouette([[0, 2]], [0, 1, 2]).round(2).tolist()
+    [0.0, 1.41, 0.0]
     """
     if weighting not in WEIGHTINGS:
         raise SettingsError(f"there is no weighting {weighting!r}; choose from {', '.join(WEIGHTINGS)}")

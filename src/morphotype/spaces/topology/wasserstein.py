@@ -24,13 +24,22 @@ def wasserstein_matrix(diagrams: Diagrams, others: Diagrams | None = None, *, n_
 
     Parameters
     ----------
-    diagrams : n diagrams, each a list with one [k, 2] array of finite (birth, death) pairs per degree.
-    others : m diagrams to compare with, instead of `diagrams` themselves.
-    n_jobs : threads, -1 for all cores. The result does not depend on it.
+    diagrams
+        n diagrams, each a list with one [k, 2] array of finite (birth, death) pairs per degree.
+    others
+        m diagrams to compare with, instead of `diagrams` themselves.
+    n_jobs
+        threads, -1 for all cores. The result does not depend on it.
 
     Returns
     -------
     [n, n], or [n, m] with `others`, in the diagrams' unit.
+
+    Examples
+    --------
+    >>> diagrams = [[np.empty((0, 2)), np.array([[0.0, death]]), np.empty((0, 2))] for death in (4, 5, 9)]
+    >>> mt.wasserstein_matrix(diagrams)[0, :2].round(3).tolist()
+    [0.0, 1.0]
     """
     n_rows = len(diagrams)
     first_column = 0 if others is None else n_rows

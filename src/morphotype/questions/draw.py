@@ -1,0 +1,62 @@
+"""Subjects of the user's choice, with the loops and cavities of their whole scan and of their trunk."""
+
+from dataclasses import dataclass, field
+
+from morphotype.cohort.cohort import Cohort
+from morphotype.cohort.selection import Needs, Selection
+from morphotype.elements import element
+from morphotype.errors import SettingsError
+from morphotype.parts import Body
+from morphotype.questions.base import Answer, Question
+from morphotype.questions.portraits import portraits_of
+from morphotype.reasons import Listed, because
+from morphotype.records.descriptors import Topology
+from morphotype.records.likenesses import Drawn, Portrait
+
+_MOST_DRAWN = 24
+
+
+@element("drawings answer")
+@dataclass(frozen=True, kw_only=True)
+class DrawingsAnswer(Answer[None]):
+    """`portraits` and, for bodies, `trunks` are by id.
+
+    Examples
+    --------
+    >>> foot = mt.bundled_template("foot").scan
+    >>> list(mt.run({"a": foot}, questions=["draw"], draw={"ids": ["a"]}).answer(mt.DrawingsAnswer).portraits)
+    ['a']
+    """
+
+    trunks: dict[str, Portrait] = field(default_factory=dict)
+
+
+class Draw(Question):
+    ids: list[str] = []
+
+    def applies_to(self, cohort: Cohort) -> bool:
+        return bool(self.ids)
+
+    def needs(self, cohort: Cohort) -> Needs:
+        if not 1 <= len(self.ids) <= _MOST_DRAWN or cohort.kind == "measurements":
+            raise SettingsError(f"draw needs scans, outlines or landmarks, and from 1 to {_MOST_DRAWN} of --id ID")
+        if unknown := [subject for subject in self.ids if subject not in cohort.given.index]:
+            remedy = "give their pseudonym, from pseudonyms.csv" if cohort.settings.pseudonyms else "see subjects.csv"
+            raise SettingsError(f"there is no subject {unknown[0]!r} to draw; {remedy}")
+        return Needs(faulty_too=True)
+
+    def fit(self, data: Selection) -> DrawingsAnswer:
+        ids, wanted = (
+            [subject for subject in dict.fromkeys(self.ids) if subject in data.readable],
+            data.settings.topology,
+        )
+        whole = Topology("body", wanted.sampling, wanted.min_persistence)
+        portraits = portraits_of(data, ids, whole if data.kind == "scans" else None)
+        bodies = [each for each, facts in data.overviews(ids).items() if data.part is Body and not facts.frame.doubt]
+        trunk = Drawn(Topology("trunk", wanted.sampling, wanted.trunk_min_persistence), False, is_region_alone=True)
+        undrawn = Listed.of([subject for subject in self.ids if subject not in portraits])
+        return DrawingsAnswer(
+            portraits=portraits,
+            trunks={subject: each for subject, each in data.records(bodies, trunk).items() if each},
+            notes=[because("not_drawn", who=undrawn)] if undrawn.count else [],
+        )
