@@ -16,11 +16,13 @@ test-oldest:
 	uv pip install --python .venv/oldest --constraint .venv/oldest/pins.txt --editable ".[dev]"
 	NUMBA_CACHE_DIR=.venv/oldest/numba .venv/oldest/$(notdir $(BIN))/python -m pytest
 
+# The report's script is checked by Biome, which needs Node.js.
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.2.4 ci
 
 benchmarks: .venv/installed-dev
 	$(BIN)/python -m benchmarks

@@ -95,5 +95,9 @@ def test_empty_diagrams_give_zero_silhouettes():
 
 def test_an_empty_diagram_gives_empty_plots():
     empty = [np.empty((0, 2))] * 3
-    assert barcode_chart(empty)["data"] == landscape_chart(empty, "birth")["data"] == []
+    assert landscape_chart(empty, "birth")["data"] == []
+    assert [trace.get("name") for trace in barcode_chart(empty)["data"]] == [
+        "H0",
+        None,
+    ]  # the endless bar, and its arrow
     assert [trace["mode"] for trace in diagram_chart(empty)["data"]] == ["lines"]  # the diagonal

@@ -1,45 +1,56 @@
-import os
-import shutil
+"""Whole gestures in the report, as its readers make them."""
 
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from morphotype import run
-from morphotype.demo import FAULTS
-from tests.test_sizes import PEOPLE
+from morphotype.demo import FAULTS, survey
+from morphotype.reasons import percent
 
-NASTY = "<img src=x onerror=alert(1)></script>"
+NASTY = "=<img src=x onerror=alert(1)></script>"
+
+
+def program(*names):
+    if path := next(filter(None, map(shutil.which, names)), None):
+        return path
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on the PATH")
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update", "--enable-unsafe-swiftshader"]
-        yield playwright.chromium.launch(executable_path=path, args=flags)
+        yield playwright.chromium.launch(executable_path=program("chromium", "chromium-browser"), args=flags)
 
 
 @pytest.fixture
 def opened(browser):
     """Opens a report, and fails the test on any error, dialog or request that leaves the page."""
-    page, troubles = browser.new_page(), []
-    page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
-    page.on("pageerror", troubles.append)
-    page.on("dialog", troubles.append)
-    page.on(
-        "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or troubles.append(request.url)
-    )
+    pages, troubles = [], []
 
-    def open_report(study):
+    def open_report(study, **options):
+        pages.append(page := browser.new_page(**options))
+        page.set_default_timeout(30_000)
+        page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+        page.on("pageerror", troubles.append)
+        page.on("dialog", troubles.append)
+        page.on("request", lambda each: each.url.startswith(("file:", "data:", "blob:")) or troubles.append(each.url))
         page.goto((study.folder / "report.html").resolve().as_uri())
         page.wait_for_selector("body[data-ready]", state="attached")
         return page
 
     yield open_report
-    page.close()
+    for page in pages:
+        page.close()
     assert not troubles
 
 
@@ -47,30 +58,86 @@ def opened(browser):
 def bodies(men, tmp_path_factory):
     scans = men | {NASTY: FAULTS["spikes"](next(iter(men.values())))}
     people = pd.DataFrame({"id": list(scans), "team": ([NASTY, "b", "c"] * 9)})
-    return run(scans, tmp_path_factory.mktemp("report"), subjects=people, show=["team"], archetypes=3)
+    questions = ["types", "archetypes"]
+    return run(
+        scans, tmp_path_factory.mktemp("report"), questions=questions, subjects=people, show=["team"], archetypes=3
+    )
 
 
-def traces(page, element):
-    return page.evaluate(f"document.getElementById('{element}').data.map(each => each.type)")
+def staff():
+    """A synthetic table as an employer would have it, with one row that cannot be a person."""
+    table = pd.concat([survey("female", 130), survey("male", 130)], ignore_index=True)
+    table.loc[7, "stature_mm"] = 1050
+    return table.assign(
+        id=np.arange(1, 261), phone=np.arange(260) + 5550100, remarks="is pregnant", w=1 + np.arange(260) % 3
+    )
 
 
-def test_the_viewer_does_what_its_controls_say(opened, bodies):
+STAFF = {"by": "sex", "weights": "w", "pseudonyms": True, "questions": ["sizes"], "sizes": {"preset": "trousers"}}
+
+
+@pytest.fixture(scope="module")
+def table_study(tmp_path_factory):
+    return run(staff().drop(columns="sex"), tmp_path_factory.mktemp("staff"), subjects=staff()[["id", "sex"]], **STAFF)
+
+
+def plotted(page, element, expression):
+    return page.evaluate(f"document.getElementById('{element}').{expression}")
+
+
+def downloaded(page, selector, folder):
+    with page.expect_download() as download:
+        page.locator(selector).first.click()
+    download.value.save_as(path := folder / download.value.suggested_filename)
+    return path
+
+
+def test_the_viewer_and_the_panel_do_what_their_controls_say(opened, bodies):
     page = opened(bodies)
+    expect(page.locator(".answers a").first).to_contain_text(NASTY)
     page.click("nav >> text=In 3D")
     page.wait_for_selector("#scene canvas")
-    page.select_option("#overlay", index=2)
-    assert traces(page, "scene") == ["mesh3d", "mesh3d"]
-    page.check("#tapes")
-    assert traces(page, "scene").count("scatter3d") == 30
     page.check("#distances")
-    assert page.evaluate("byId('scene').data[0].intensity.length == byId('scene').data[0].x.length")
+    assert plotted(page, "scene", "data[0].intensity.length") == plotted(page, "scene", "data[0].x.length")
+    page.uncheck("#distances")
+    assert plotted(page, "scene", "_fullData[0].intensity") is None and page.locator("#scene .colorbar").count() == 0
+    page.select_option("#overlay", index=2)
+    expect(page.locator("#scene .colorbar")).to_contain_text("mm outside the overlay")
+    assert 3 < np.abs(plotted(page, "scene", "data[0].intensity")).mean() < 60
+    page.check("#tapes")
+    assert any(
+        re.fullmatch(r"Waist girth [\d,]+ mm", each or "")
+        for each in plotted(page, "scene", "data.map(each => each.hovertext)")
+    )
+
+    page.select_option("#shown", label=f"Faulty: {NASTY}")
+    pin, eye = plotted(page, "scene", "data.at(-1)"), plotted(page, "scene", "layout.scene.camera.eye")
+    assert np.diff(pin["x"])[0] * eye["x"] + np.diff(pin["y"])[0] * eye["y"] > 100  # the camera faces the pin
+    page.hover("#scene")
+    top = page.evaluate("scrollY")
+    page.mouse.wheel(0, 120)
+    page.wait_for_function(f"() => scrollY > {top}")
+    page.click("#zoom-in")
+    page.click("#reset-view")
+    assert plotted(page, "scene", "layout.scene.camera.eye") == pytest.approx(eye)
+
     page.select_option("#shown", label="Mean shape")
-    assert traces(page, "scene") == ["mesh3d"] * 3
+    expect(page.locator("#path")).to_contain_text(re.compile(r"Mode 1 \(\d+%\): (larger|smaller) \w+"))
     page.select_option("#path", label="From A1 to A2")
-    before = page.evaluate("byId('scene').data[0].x[0]")
+    before = plotted(page, "scene", "data[0].x[0]")
     page.fill("#amount", "100")
-    expect(page.locator("#amount-text")).to_have_text("100% A2")
-    assert page.evaluate("byId('scene').data[0].x[0]") != before
+    assert plotted(page, "scene", "data[0].x[0]") != before
+
+    case = bodies.tables["archetypes"]["id"][0]
+    page.locator(".card", has_text=f"A1: {case}").click()
+    expect(page.locator("#person-name")).to_have_text(case)
+    expect(page.locator("#person-mixture")).to_contain_text("A1: 100%")
+    drawn = {subject for answer in bodies.answers.values() for subject in answer.portraits}
+    other = bodies.subjects[~bodies.subjects["id"].isin(drawn)].iloc[0]
+    page.keyboard.press("Escape")
+    page.locator("#people button", has_text=other["id"]).press("Enter")
+    expect(page.locator("#person-caption")).to_contain_text("from 10 shape scores")
+    expect(page.locator("#person-facts")).to_contain_text(f"Type{other['morphotype']}")
 
 
 def test_no_embedded_mesh_reaches_the_chin(bodies):
@@ -80,41 +147,154 @@ def test_no_embedded_mesh_reaches_the_chin(bodies):
     assert bodies.answers["archetypes"].groups[""].morphs.mean[:, 2].max() < 0.85 * statures.mean()
 
 
-def test_the_map_and_the_table_are_linked_and_text_stays_text(opened, bodies):
-    page = opened(bodies)
-    page.click("nav >> text=Everyone")
-    page.wait_for_selector("#map .point")
-    page.select_option("#colour-by", "team")
-    expect(page.locator("#map .legendtext").first).to_have_text(NASTY)
-    page.click("#people th:has-text('Stature')")
-    shortest = bodies.subjects.sort_values("stature_mm")["id"].iloc[0]
-    expect(page.locator("#people tbody td").first).to_have_text(shortest)
-    page.fill("#search", "faulty")
-    expect(page.locator("#people tbody td").first).to_have_text(NASTY)
-    page.click("#people tbody tr")
-    assert len(traces(page, "map")) == 4
-    page.fill("#search", "")
-    page.locator("#map .point").nth(12).click(force=True)
-    expect(page.locator("#row-count")).to_have_text("1 of 27")
-
-
-def test_it_fits_a_phone_opens_every_detail_and_prints(opened, bodies):
-    page = opened(bodies)
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.reload()
-    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-    page.wait_for_function("() => !document.querySelector('.plot:not(.js-plotly-plot)')")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert page.pdf().startswith(b"%PDF")
-
-
-def test_sections_follow_the_data(opened, tmp_path):
-    page = opened(run(PEOPLE, tmp_path))
-    assert page.locator("h2").all_inner_texts() == [
-        "Types",
+def test_the_map_and_the_table_keep_one_selection(opened, tmp_path):
+    table = staff().assign(team=[NASTY, "b"] * 130)
+    study = run(table, tmp_path, questions=["sizes", "archetypes"], show=["team"], sizes=4)
+    page = opened(study, viewport={"width": 1800, "height": 900})
+    assert page.locator("h2").all_inner_texts()[1:] == [
         "Sizes",
         "Boundary cases",
         "Everyone",
         "Measurements",
         "Methods",
     ]
+    assert "[3] Alcacer" in page.inner_text("main") and "de Rose" not in page.inner_text("main")
+    page.locator(".chart", has_text="as a mixture").locator(".point").nth(5).click(force=True)
+    expect(page.locator("#person")).to_be_visible()
+    page.click("#close-person")
+
+    page.click("nav >> text=Everyone")
+    page.wait_for_selector("#map .point")
+    ids = page.locator("#people tbody td:first-child")
+    assert ids.all_inner_texts()[:11] == [str(number) for number in range(1, 12)]
+    for _ in range(12):
+        page.locator("#later-rows").dispatch_event("click")
+    expect(ids.last).to_have_text("260")
+    page.locator("#people th button", has_text="Stature").press("Enter")
+    expect(ids.first).to_have_text(str(table["id"][table["stature_mm"].idxmin()]))
+    page.select_option("#colour-by", "team")
+    expect(page.locator("#map .legend")).to_contain_text(NASTY)
+    page.select_option("#colour-by", "size_label")
+    expect(page.locator("#map .legend")).to_contain_text("no size fits")
+    colours = dict(plotted(page, "map", "data.filter(each => each.name).map(each => [each.name, each.marker.color])"))
+    assert list(colours.values()).count(colours["no size fits"]) == 1
+
+    def wait_for_lit(count):
+        lit = "data.filter(each => each.name).flatMap(each => each.marker.opacity).filter(each => each > 0.5).length"
+        page.wait_for_function(f"() => document.getElementById('map').{lit} == {count}")
+
+    page.locator("#map").scroll_into_view_if_needed()
+    box = page.locator("#map").bounding_box()
+    page.mouse.move(box["x"] + 200, box["y"] + 100)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 500, box["y"] + 300, steps=3)
+    page.mouse.up()
+    expect(page.locator("#row-count")).not_to_have_text("260 of 260")
+    picked = page.inner_text("#row-count")
+    ids.first.click()
+    expect(page.locator("#row-count")).to_have_text(picked)
+    wait_for_lit(picked.split()[0])
+    page.fill("#search", "faulty")
+    wait_for_lit(1)
+    page.locator("#map .point").nth(12).click(force=True)
+    expect(page.locator("#search")).to_have_value("")
+    expect(ids).to_have_text([page.inner_text("#person-name")])
+
+
+def test_an_edited_chart_and_a_review_go_into_the_next_run(opened, table_study, tmp_path):
+    page = opened(table_study)
+    assert not re.search("5550\\d{3}\\b|pregnant", page.inner_text("main"))
+    editor = page.locator("#editor-0")
+    editor.locator("summary").click()
+    own = table_study.tables["size_scores"].query("chart == 'This chart, on those it was made from'").iloc[0]
+    expect(editor.locator(".coverage")).to_have_text(
+        f"{own['sizes']} sizes fit {percent(own['coverage'])} of these people."
+    )
+    for name, value in {"Waist girth (mm): step": "42.5", "Waist girth (mm): base": "811"}.items():
+        editor.get_by_label(name).fill(value)
+        editor.get_by_label(name).press("Tab")
+    editor.get_by_label("Waist girth (mm): Add a larger").click()
+    editor.locator(".controls").nth(1).get_by_text("Drop the smallest").click()
+    editor.locator(".sizes button").nth(3).click()
+    shown = editor.locator(".coverage").inner_text()
+    expect(editor.locator(".left-out")).to_contain_text("a combination that no size has")
+    chart = downloaded(page, ".download", tmp_path)
+    page.get_by_label("Keep").check()
+    review = downloaded(page, "#download-overrule", tmp_path)
+    assert re.fullmatch(r"P\d+", pd.read_csv(review)["id"][0])
+
+    out, inputs = shutil.copytree(table_study.folder, tmp_path / "study"), staff().drop(columns="sex")
+    scores = run(inputs, out, questions=[], sizes={"chart": chart, "adopt": True}).tables["size_scores"]
+    adopted = scores[scores["chart"] == "The chart in use"].iloc[0]
+    assert (
+        shown == f"{adopted['sizes']} sizes fit {percent(adopted['coverage'])} of these people."
+        and adopted["coverage"] < 0.9
+    )
+    for given in ({"overrule": review}, {"subjects": review}):
+        reviewed = run(inputs, out, questions=[], unset=["sizes", "overrule"], **given)
+        assert (
+            table_study.counts["faulty"] == 1
+            and reviewed.counts["faulty"] == 0
+            and reviewed.groups == ["female", "male"]
+        )
+    assert "You kept 1 flagged subject" in (out / "report.html").read_text("utf-8")
+
+
+def test_a_swipe_scrolls_on_a_phone_and_print_holds_everything(opened, bodies):
+    page = opened(bodies, viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
+    plot = page.locator(".chart", has_text="Sum of squares left").locator(".plot")
+    plot.scroll_into_view_if_needed()
+    box, top, touch = plot.bounding_box(), page.evaluate("scrollY"), page.context.new_cdp_session(page)
+    for kind, up in [("touchStart", 0), *(("touchMove", 20 * step) for step in range(1, 7))]:
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 200, "y": box["y"] + 200 - up}]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.wait_for_function(f"() => scrollY > {top} + 40")
+
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("details:not([open], .on-screen), .plot:not(.js-plotly-plot)").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 1000})
+    of_cell = "each => each.querySelector('.main-svg').getBoundingClientRect().width / each.clientWidth"
+    widths = page.locator(".plot").evaluate_all(f"plots => plots.map({of_cell})")
+    assert widths == pytest.approx([1] * len(widths), abs=0.02) and all(
+        page.locator(".chart figcaption").all_inner_texts()
+    )
+
+
+def test_the_page_works_in_firefox(table_study, tmp_path):
+    from marionette_driver import By, Wait
+    from marionette_driver.marionette import Marionette
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    # With a proxy that is not there, Firefox itself can reach nothing.
+    preferences = {
+        "marionette.port": port,
+        "network.proxy.type": 1,
+        "network.proxy.socks": "127.0.0.1",
+        "network.proxy.socks_port": 9,
+    }
+    preferences |= {"network.proxy.socks_remote_dns": True, "network.proxy.failover_direct": False}
+    (tmp_path / "user.js").write_text(
+        "".join(f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in preferences.items())
+    )
+    arguments = [program("firefox-esr", "firefox"), "--headless", "--marionette", "--no-remote", "--profile", tmp_path]
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            firefox = Marionette("127.0.0.1", port=port)
+            firefox.start_session(timeout=60)
+            firefox.navigate((table_study.folder / "report.html").resolve().as_uri())
+
+            def found(selector):
+                return Wait(firefox, 30).until(lambda _: firefox.find_elements(By.CSS_SELECTOR, selector))[0]
+
+            found("#editor-0 summary").click()
+            found("#editor-0 .sizes button").click()
+            assert found("#editor-0 .coverage").text.startswith(
+                f"{len(table_study.answers['sizes'].groups['female'].chart) - 1} sizes"
+            )
+            found("#people tbody button").click()
+            assert found("#person-name").text == "P0001" and found(".plot .main-svg").is_displayed()
+        finally:
+            process.kill()

@@ -11,6 +11,7 @@ import pandas as pd
 
 from morphotype.cohort.inputs import Inputs, PathLike, input_paths
 from morphotype.cohort.opening import open_cohort
+from morphotype.cohort.subjects import is_review
 from morphotype.errors import InputError, NothingUsableError, SettingsError, as_wrong_call
 from morphotype.io.replacing import replacing
 from morphotype.io.tables.measurements import impossible_cells
@@ -101,6 +102,8 @@ def run(
     with _place(out) as folder, claimed(folder) as scratch, own_threads():
         refuse_own_files(folder, [*paths, *named])
         earlier = _Earlier.of(folder, fresh)
+        if earlier.options and earlier.options.subjects is not None and is_review(own.subjects):
+            settings |= {"subjects": None, "overrule": own.subjects}  # it must not take the saved table's place
         options, carried = make_settings(settings, toml, earlier.options, unset)
         options, copies, notes = carried_files(options, carried, earlier.inputs, folder, scratch)
         key = read_key(folder, is_needed=options.pseudonyms and not fresh)

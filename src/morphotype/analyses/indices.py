@@ -107,17 +107,22 @@ def elbow(counts: ArrayLike, values: ArrayLike) -> int:
     return int(x[np.argmax(np.interp(x, x[[0, -1]], y[[0, -1]]) - y)])
 
 
-def choose_count(curves: pd.DataFrame, smallest: float, indices: Sequence[str]) -> int:
-    """From the elbow to twice it, the count with the best mean rank under `indices`.
+def compared_counts(curves: pd.DataFrame, smallest: float) -> pd.DataFrame:
+    """The rows from the elbow to twice it.
 
-    On a continuum those alone prefer two clusters, or else reward splitting off single people. So counts with a
-    cluster of fewer than `smallest` are passed over, where any other is left.
+    On a continuum the indices alone prefer two clusters, or else reward splitting off single people. So counts with a
+    cluster of fewer than `smallest` are passed over too, where any other is left.
     """
     bend = max(2, elbow(curves["clusters"], curves["within_squares"]))
     allowed = curves[curves["clusters"].between(2, 2 * bend)]
     if (allowed["smallest"] >= smallest).any():
         allowed = allowed[allowed["smallest"] >= smallest]
-    candidates = allowed[allowed["clusters"] >= min(bend, allowed["clusters"].max())]
+    return allowed[allowed["clusters"] >= min(bend, allowed["clusters"].max())]
+
+
+def choose_count(curves: pd.DataFrame, smallest: float, indices: Sequence[str]) -> int:
+    """Of the `compared_counts`, that with the best mean rank under `indices`."""
+    candidates = compared_counts(curves, smallest)
     ranks = sum(candidates[name].rank(ascending=name == "davies_bouldin") for name in indices)
     return int(candidates["clusters"].to_numpy()[np.nan_to_num(ranks, nan=np.inf).argmin()])
 

@@ -52,6 +52,9 @@ def shared_options(
     inputs: Inputs,
     out: Out,
     subjects: Subjects = None,
+    overrule: Annotated[
+        Path | None, option("Scans to keep or reject: the table that the report downloads.", "TABLE")
+    ] = None,
     by: Annotated[str | None, option("Fit each group of this column apart.", "COLUMN")] = None,
     weights: Annotated[str | None, option("Survey weights.", "COLUMN")] = None,
     show: Annotated[list[str] | None, option("Let one of your columns into the report. Repeat it.", "COLUMN")] = None,

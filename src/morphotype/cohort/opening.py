@@ -14,7 +14,7 @@ from morphotype.cohort.inputs import Inputs, Listing, list_input
 from morphotype.cohort.pairs import pairs_of
 from morphotype.cohort.pseudonyms import Key
 from morphotype.cohort.settings import CohortSettings, option
-from morphotype.cohort.subjects import given_columns, match_ids
+from morphotype.cohort.subjects import given_columns, match_ids, with_overrules
 from morphotype.cohort.tape import recognised, tape_notes
 from morphotype.errors import SettingsError, as_wrong_call
 from morphotype.io.landmarks.files import read_landmarks
@@ -54,6 +54,7 @@ def open_cohort(
     listing, key = list_input(inputs, settings, usual_stature), key or Key()
     _refuse_idle_settings(settings, listing.kind)
     given, notes = given_columns(listing.columns, settings.subjects, key.real_ids)
+    given, notes = with_overrules(given, settings.overrule, key.real_ids, notes)
     placed, landmark_notes = _placed_landmarks(settings.registration.landmarks, list(given.index))
     sources = [replace(source, landmarks=placed.get(source.id)) for source in listing.sources]
     notes, problems, coordinates = [*listing.notes, *notes, *landmark_notes], listing.problems, listing.coordinates

@@ -14,7 +14,7 @@ from morphotype.records.cache import fingerprint
 from morphotype.records.descriptors import Descriptors
 
 # These reach a question only by way of its columns, ids, scans or template, or not at all.
-_SEEN_OTHERWISE = {"subjects", "show", "pseudonyms", "note", "registration", "kind", "part", "only"}
+_SEEN_OTHERWISE = {"subjects", "overrule", "show", "pseudonyms", "note", "registration", "kind", "part", "only"}
 
 
 @dataclass(frozen=True)

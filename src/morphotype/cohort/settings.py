@@ -62,6 +62,7 @@ class CohortSettings(Section):
     """Those that are left out of a dump belong to one call on one machine, and are not saved."""
 
     subjects: Path | pd.DataFrame | None = None
+    overrule: Path | None = None
     by: str | None = None
     weights: str | None = None
     show: list[str] = []

@@ -69,6 +69,31 @@ def given_columns(
     return joined, notes
 
 
+def with_overrules(
+    given: pd.DataFrame, review: Path | None, real_ids: Mapping[str, str], notes: list[Reason]
+) -> tuple[pd.DataFrame, list[Reason]]:
+    """The verdicts of a `review` go over any in the user's own column `overrule`."""
+    if review is None:
+        return given, notes
+    table, own_notes = given_columns(given[[]], review, real_ids)
+    if not (theirs := find_column(table.columns, "overrule")):
+        raise SettingsError(
+            f"{review.name}: has no column `overrule`; download it from the report, or add one with ok or faulty"
+        )
+    name, words = find_column(given.columns, "overrule") or "overrule", table[theirs].astype(object)
+    merged = given.assign(**{name: words.where(words.notna(), given.get(name))})
+    return merged, [*notes, *(note for note in own_notes if note.code != "unlisted_scans")]
+
+
+def is_review(subjects: object) -> bool:
+    """Whether it is a file of ids and verdicts alone, as the report downloads it."""
+    if not isinstance(subjects, Path):
+        return False
+    with as_wrong_call():
+        columns = open_table(subjects).columns
+    return len(columns) == 2 and bool(find_column(columns, "overrule"))
+
+
 def open_table(source: Path | pd.DataFrame) -> pd.DataFrame:
     table = source.rename(columns=str) if isinstance(source, pd.DataFrame) else read_table(source)
     with naming("the table" if isinstance(source, pd.DataFrame) else source):

@@ -23,6 +23,7 @@ _STATURE_UNITS = {"cm": "m", "in": "ft"}
 # A row may be this far from any person: enough for dwarfism, pregnancy and the very large.
 _FARTHEST, _FARTHEST_SPREADS, _THINNEST, _HEAVIEST_SPREADS = 0.4, 6.0, -0.5, 6.5
 _FEW, _MOST_LEEWAY = 4, 2.0  # among more measurements, a real person has a farther one
+_SEVERAL = 3  # but not so many past the limit, as a mistyped stature gives
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,10 @@ def nearest_people(values: pd.DataFrame) -> pd.DataFrame:
         builds = (weights[rows] * gaps) @ powers / (weights[rows] @ powers**2 + 1e-9)
         builds = builds.clip(_THINNEST, _HEAVIEST_SPREADS * spreads)
         gaps = (gaps - np.outer(builds, powers)) * is_given[rows]
-        return (weights[rows] * gaps**2).sum(axis=1) + (builds / spreads) ** 2, (abs(gaps) / limits).max(
-            axis=1
-        ) / leeways[rows]
+        ranked = np.sort(abs(gaps) / limits, axis=1)
+        several = ranked[:, -_SEVERAL] if ranked.shape[1] >= _SEVERAL else 0
+        cost = (weights[rows] * gaps**2).sum(axis=1) + (builds / spreads) ** 2
+        return cost, np.maximum(ranked[:, -1] / leeways[rows], several)
 
     statures = np.array(values.get("stature_mm", np.full(len(values), np.nan)), float)
     unknown = np.flatnonzero(np.isnan(statures))

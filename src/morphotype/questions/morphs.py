@@ -16,20 +16,21 @@ from morphotype.geometry.scan import Scan
 from morphotype.parts import Body
 
 _CELLS = 110
-_SHOULDERS = 0.835  # a level of the body model
-_MODES, _SPREADS = 4, 3.0
+SHOULDERS = 0.835  # a level of the body model
+_MODES, _SPREADS = 10, 3.0
 
 
 @element("morphs")
 @dataclass(frozen=True)
 class Morphs:
     """The `mean` [v, d] with its `faces`, the shapes at three standard deviations along the `modes` [m, v, d], and the
-    `archetypoids` [k, v, d], all at the mean size."""
+    `archetypoids` [k, v, d], all at the mean size. `spreads` [m] are the standard deviations of the modes' scores."""
 
     mean: np.ndarray
     faces: np.ndarray
     modes: np.ndarray
     archetypoids: np.ndarray
+    spreads: np.ndarray | None = None
 
 
 def make_morphs(
@@ -58,10 +59,10 @@ def make_morphs(
         return None
     shapes, count = shapes.astype(np.float32), len(modes[:_MODES])
     faces = np.empty((0, 3), np.int32) if faces is None else faces.astype(np.int32)
-    return Morphs(shapes[0], faces, shapes[1 : count + 1], shapes[count + 1 :])
+    return Morphs(shapes[0], faces, shapes[1 : count + 1], shapes[count + 1 :], np.linalg.norm(modes[:_MODES], axis=1))
 
 
 def _below_the_face(mean: Scan, space: ProcrustesSpace) -> np.ndarray:
     if space.keeps_pose:
         return mean.vertices[:, 2] < shoulder_height(find_framed(mean))
-    return anatomy().z[space.counted] < _SHOULDERS
+    return anatomy().z[space.counted] < SHOULDERS

@@ -67,7 +67,9 @@ def trace(x: Any, y: Any, shade: str, mode: str = "lines", **extra: Any) -> dict
     }
 
 
-def chart(traces: list[dict[str, Any]], x: str, y: str, height: int = 260, **layout: Any) -> Chart:
+def chart(traces: list[dict[str, Any]], x: str, y: str, height: int = 260, caption: str = "", **layout: Any) -> Chart:
+    """The `caption` goes above it in the report. Without one, its axes name it."""
+    layout["meta"] = caption or (f"{y} by {x[:1].lower()}{x[1:]}" if x and y else x or y)
     axis = {"gridcolor": GRID, "zeroline": False, "automargin": True, "linecolor": GRID}
     for name, title in (("xaxis", x), ("yaxis", y)):
         layout[name] = axis | {"title": {"text": title, "standoff": 8}} | layout.get(name, {})
@@ -91,24 +93,23 @@ def rule(axis: str, value: float) -> dict[str, Any]:
 
 
 def dendrogram(tree: np.ndarray, ids: Sequence[str], shades: Sequence[str], cut: float) -> Chart:
-    """The top of a tree. A branch under the cut takes its subjects' shade; a leaf is an id or a count of subjects."""
-    n = len(ids)
-    first_member = list(range(n))
-    for left in tree[:, 0]:
-        first_member.append(first_member[int(left)])
+    """The top of a tree. A branch under the cut has its subjects' shade, if they share one. A leaf is an id or a count."""
+    n, of_nodes = len(ids), list(shades)
+    for left, right in tree[:, :2].astype(int).tolist():
+        of_nodes.append(of_nodes[left] if of_nodes[left] == of_nodes[right] else MUTED)
     drawn = hierarchy.dendrogram(
         tree,
         p=_MOST_LEAVES,
         truncate_mode="lastp",
         no_plot=True,
-        link_color_func=lambda node: shades[first_member[node]] if tree[node - n, 2] < cut else MUTED,
+        link_color_func=lambda node: of_nodes[node] if tree[node - n, 2] < cut else MUTED,
         leaf_label_func=lambda node: text(ids[node]) if node < n else f"({int(tree[node - n, 3])})",
     )
     links: dict[str, list[tuple[float, float]]] = {}
     for xs, ys, shade in zip(drawn["icoord"], drawn["dcoord"], drawn["color_list"], strict=True):
         links.setdefault(shade, []).extend([*zip(xs, ys, strict=True), (np.nan, np.nan)])
     places = 5 + 10 * np.arange(len(drawn["leaves"]))
-    leaf_marks = {"color": [shades[first_member[node]] for node in drawn["leaves"]], "size": 8}
+    leaf_marks = {"color": [of_nodes[node] for node in drawn["leaves"]], "size": 8}
     traces = [trace(*np.transpose(points), shade, hoverinfo="y") for shade, points in links.items()]  # type: ignore[call-arg]
     traces.append(trace(places, 0 * places, INK, "markers", marker=leaf_marks, text=drawn["ivl"], hoverinfo="text"))
     ticks = {
@@ -118,10 +119,23 @@ def dendrogram(tree: np.ndarray, ids: Sequence[str], shades: Sequence[str], cut:
         "showgrid": False,
         "tickfont": {"size": 10},
     }
-    return chart(traces, "", "Linkage height", 340, xaxis=ticks, shapes=[rule("y", cut)])
+    return chart(
+        traces, "", "Linkage height", 340, "The tree, and where it is cut", xaxis=ticks, shapes=[rule("y", cut)]
+    )
 
 
-def index_curves(curves: pd.DataFrame, chosen: int) -> list[Chart]:
+def index_curves(curves: pd.DataFrame, chosen: int, compared: Sequence[int] = ()) -> list[Chart]:
+    """The counts that were `compared` are shaded."""
+    band = {
+        "type": "rect",
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "fillcolor": GRID,
+        "line": {"width": 0},
+        "layer": "below",
+    }
+    bands = [band | {"x0": min(compared) - 0.3, "x1": max(compared) + 0.3}] if len(compared) else []
     titles = {
         "within_squares": "Sum of squares (elbow)",
         "davies_bouldin": "Davies-Bouldin ↓",
@@ -136,7 +150,7 @@ def index_curves(curves: pd.DataFrame, chosen: int) -> list[Chart]:
             "Clusters",
             title,
             230,
-            shapes=[rule("x", chosen)],
+            shapes=[*bands, rule("x", chosen)],
             xaxis={"tickformat": "d", "dtick": 1 + len(curves) // 8},
         )
         for name, title in titles.items()
@@ -154,7 +168,15 @@ def criterion_curve(criterion: pd.DataFrame) -> Chart:
         for i, (key, name) in enumerate(names.items())
     ]
     best = criterion["clusters"][criterion["criterion"].idxmax()]
-    return chart(traces, "Clusters", "Share", 300, yaxis={"tickformat": ".0%"}, shapes=[rule("x", int(best))])
+    return chart(
+        traces,
+        "Clusters",
+        "Share",
+        300,
+        "How well each cut isolates the known faults",
+        yaxis={"tickformat": ".0%"},
+        shapes=[rule("x", int(best))],
+    )
 
 
 def discrimination_chart(curves: pd.DataFrame) -> Chart:
@@ -179,7 +201,7 @@ def diagram_chart(diagram: Diagram) -> Chart:
         for d, part in enumerate(diagram)
         if len(part)
     ]
-    return chart(traces, "Birth (cm²)", "Death (cm²)")
+    return chart(traces, "Birth (cm²)", "Death (cm²)", caption="Persistence diagram")
 
 
 def barcode_chart(diagram: Diagram) -> Chart:
@@ -197,7 +219,9 @@ def barcode_chart(diagram: Diagram) -> Chart:
     ]
     arrow = {"color": DEGREE_COLOURS[0], "symbol": "triangle-right", "size": 12}
     traces.append(trace([edge], [len(rows) - 1], INK, "markers", marker=arrow, text=["never dies"], hoverinfo="text"))
-    return chart(traces, "Squared radius (cm²)", "Class", yaxis={"autorange": "reversed", "tickformat": "d"})
+    return chart(
+        traces, "Squared radius (cm²)", "Class", caption="Barcode", yaxis={"autorange": "reversed", "tickformat": "d"}
+    )
 
 
 def landscape_chart(diagram: Diagram, weighting: str) -> Chart:
@@ -208,4 +232,4 @@ def landscape_chart(diagram: Diagram, weighting: str) -> Chart:
             thin = {"line": {"color": shade, "width": 1}, "opacity": 0.45}
             traces += [trace(grid, layer, shade, **thin) for layer in landscapes(pairs, grid, 3)]  # type: ignore[arg-type]
             traces.append(trace(grid, silhouette(pairs, grid, weighting), shade, name=f"H{degree} silhouette"))
-    return chart(traces, "Squared radius (cm²)", "Landscapes (thin)")
+    return chart(traces, "Squared radius (cm²)", "Landscapes (thin)", caption="Landscapes and silhouettes")

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from morphotype.analyses.clustering import kmeans
+from morphotype.analyses.indices import compared_counts
+from morphotype.analyses.types import LEAST_SHARE
 from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.questions.compare import ComparisonAnswer
 from morphotype.questions.describe import plain_name
@@ -67,6 +69,26 @@ def types_tree(study: Study, group: str) -> Chart:
     heights = np.concatenate([[0], found.linkage[:, 2]])
     cut = float(heights[len(heights) - found.count :][:2].mean())
     return charts.dendrogram(found.linkage, found.ids, [colour(label) for label in found.labels], cut)
+
+
+def compared_types(study: Study, group: str) -> list[int]:
+    """The numbers of types among which one was chosen; none if the user gave it."""
+    curves = study.answer(TypesAnswer).groups[group].clustering.curves
+    smallest = max(2, LEAST_SHARE * curves["smallest"].max())
+    return [] if study.options.types.count else compared_counts(curves, smallest)["clusters"].tolist()
+
+
+def type_table(study: Study, group: str) -> pd.DataFrame:
+    """Medians in centimetres, or in a column's own unit: a row per measurement, and a column for each type and for everyone."""
+    answer = study.answer(TypesAnswer)
+    table = answer.groups[group].table.set_index("morphotype")
+    names = dict.fromkeys([*main_measurements(study), *answer.rules[group].clusters.projection.space.columns, "bmi"])
+    table = table.filter([name for name in names if name in table]).T.astype(float)
+    everyone = percentile_table(study)
+    if len(everyone):
+        table["Everyone"] = everyone[everyone["group"] == (group or EVERYONE)].set_index("measurement")["p50"]
+    table[table.index.str.endswith("_mm")] /= 10
+    return table.rename(index=lambda name: heading(name).replace("(mm)", "(cm)"))
 
 
 def box_plots(study: Study, column: str, names: list[str]) -> list[Chart]:
@@ -134,6 +156,7 @@ def _boxes_over(people: pd.DataFrame, is_covered: np.ndarray, boxes: Any, keys: 
         text(heading(keys[0])),
         text(heading(keys[j])) if j else "",
         380,
+        title,
         shapes=shapes,
         yaxis={"visible": bool(j)},
     )
@@ -177,7 +200,16 @@ def mixtures(study: Study, group: str) -> Chart:
     dots = {"color": [colour(j) for j in weights.argmax(axis=1)], "size": 5, "opacity": 0.6}
     traces = [
         trace(*np.vstack([corners, corners[:1]]).T, MUTED, hoverinfo="skip"),  # type: ignore[call-arg]
-        trace(x, y, INK, "markers", marker=dots, text=[text(subject) for subject in people["id"]], hoverinfo="text"),
+        trace(
+            x,
+            y,
+            INK,
+            "markers",
+            marker=dots,
+            customdata=list(people["id"]),
+            text=[text(subject) for subject in people["id"]],
+            hoverinfo="text",
+        ),
         trace(
             *(1.14 * corners).T, INK, "text", text=[text(name) for name in names], hoverinfo="skip", cliponaxis=False
         ),  # type: ignore[call-arg]
@@ -187,6 +219,7 @@ def mixtures(study: Study, group: str) -> Chart:
         "",
         "",
         340,
+        "Everyone as a mixture of the boundary cases",
         xaxis={"visible": False, "range": [-1.45, 1.45]},
         yaxis={"visible": False, "scaleanchor": "x"},
     )
@@ -221,7 +254,7 @@ def against_clusters(study: Study, group: str) -> Chart:
         marked(dots.groupby(centres).mean(), "k-means centres", PALETTE[0], "square"),
         marked(cases, "Boundary cases", ALERT, "circle", text=names, textposition="top center"),
     ]
-    return chart(traces, "Mode 1", "Mode 2", 380)
+    return chart(traces, "Mode 1", "Mode 2", 380, "Boundary cases, beside k-means and principal components")
 
 
 def comparison(study: Study) -> list[Chart]:
@@ -235,7 +268,7 @@ def comparison(study: Study) -> list[Chart]:
     ]
     names, unit = sorted(answer.scores["group"].unique()), " (mm)" if study.part in ("body", "foot") else ""
     means = shapes.overlaid_means(answer.means, names, unit) if answer.means else []
-    return [chart(traces, "Shared mode 1", "Shared mode 2", 420), *means]
+    return [chart(traces, "Shared mode 1", "Shared mode 2", 420, "The groups in one space"), *means]
 
 
 def profile_table(study: Study, group: str) -> pd.DataFrame:
@@ -266,4 +299,12 @@ def profiles(study: Study, group: str) -> Chart:
         "ticktext": [text(name) for name in table.index],
         "autorange": "reversed",
     }
-    return chart(traces, "Percentile", "", max(340, 90 + 20 * len(table)), xaxis={"range": [-4, 104]}, yaxis=ticks)
+    return chart(
+        traces,
+        "Percentile",
+        "",
+        max(340, 90 + 20 * len(table)),
+        "Where each case stands",
+        xaxis={"range": [-4, 104]},
+        yaxis=ticks,
+    )

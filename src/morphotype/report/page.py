@@ -1,7 +1,9 @@
 """Fill the report's templates from a study."""
 
+import re
 from collections import defaultdict
 from functools import cache
+from importlib.resources import files
 from typing import Any
 
 import pandas as pd
@@ -18,10 +20,15 @@ from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
 from morphotype.reasons import counted, percent
 from morphotype.report import charts, figures
-from morphotype.report.interactive import population_data, shown_portraits, viewer_data
+from morphotype.report.editing import chart_data, overrules
+from morphotype.report.methods import chosen_settings, cited_papers
+from morphotype.report.people import population_data
 from morphotype.report.portraits import PortraitView, avatar_views
+from morphotype.report.viewer import shown_portraits, viewer_data
 from morphotype.study.study import Study
 from morphotype.threads import in_threads
+
+_MODULES = ("page", "plots", "people", "map", "surfaces", "viewer", "person", "review", "sizes", "editor", "main")
 
 
 def render_report(study: Study, jobs: int = -1) -> str:
@@ -58,9 +65,20 @@ def render_report(study: Study, jobs: int = -1) -> str:
             pictures={
                 each.key: each.url for view in (*(own for _, own in drawn), *avatars.values()) for each in view.pictures
             },
+            editors=chart_data(study),
+            overrules=overrules(study),
+            settings=chosen_settings(study.options),
+            papers=cited_papers(study),
+            script=_script(),
             plotly_js=get_plotlyjs(),
         )
     )
+
+
+def _script() -> str:
+    """The modules as one script, each after those that it imports: a page that is one file can import nothing."""
+    text = "\n".join((files(__package__) / "scripts" / f"{name}.js").read_text("utf-8") for name in _MODULES)
+    return re.sub(r"(?m)^import [^;]*;\n|^export ", "", text)
 
 
 @cache

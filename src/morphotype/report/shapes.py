@@ -39,7 +39,7 @@ def deformation_grids(morphs: Morphs, names: Sequence[str]) -> list[Chart]:
             *_wireframe(mean, links, MUTED, "Mean"),
             *_wireframe(shape, links, colour(index), name),
         ]
-        charts.append(_to_scale(traces))
+        charts.append(_to_scale(traces, f"From the mean to {name}"))
     return charts
 
 
@@ -60,7 +60,9 @@ def overlaid_means(morphs: Morphs, names: Sequence[str], unit: str) -> list[Char
     marker |= {"colorscale": [[0, DIVERGING[1][1]], DIVERGING[2]], "colorbar": _legend(f"Difference{unit}")}
     return [
         _to_scale(
-            [*traces, trace(shapes[0, :, 0], shapes[0, :, 1], INK, "markers", marker=marker, hoverinfo="skip")], 420
+            [*traces, trace(shapes[0, :, 0], shapes[0, :, 1], INK, "markers", marker=marker, hoverinfo="skip")],
+            "The groups' mean shapes",
+            420,
         )
     ]
 
@@ -77,6 +79,7 @@ def _surfaces(first: np.ndarray, other: np.ndarray, faces: np.ndarray, title: st
         return {
             "type": "mesh3d",
             "scene": "scene2",
+            "lighting": {"ambient": 0.6, "diffuse": 0.5, "facenormalsepsilon": 0, "vertexnormalsepsilon": 0},
             "hoverinfo": "skip",
             **dict(zip("xyz", map(numbers, points.T), strict=True)),
             **corners,
@@ -92,7 +95,7 @@ def _surfaces(first: np.ndarray, other: np.ndarray, faces: np.ndarray, title: st
         "",
         "",
         480,
-        title={"text": text(title), "y": 0.97, "font": {"size": 14}},
+        title,
         scene2=hidden | {"aspectmode": "data", "camera": {"eye": {"x": 1.3, "y": -2.9, "z": 0.3}}},
     )
 
@@ -139,5 +142,7 @@ def _broken(lines: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     return points[:, 0], points[:, 1]
 
 
-def _to_scale(traces: list[dict], height: int = 320) -> Chart:
-    return chart(traces, "", "", height, xaxis={"visible": False}, yaxis={"visible": False, "scaleanchor": "x"})
+def _to_scale(traces: list[dict], caption: str, height: int = 320) -> Chart:
+    return chart(
+        traces, "", "", height, caption, xaxis={"visible": False}, yaxis={"visible": False, "scaleanchor": "x"}
+    )

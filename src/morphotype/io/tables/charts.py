@@ -167,7 +167,9 @@ def _read(key: str, ends: list[tuple[str, str]], labels: list[str], unit: str) -
         if np.isnan([low, high]).any():
             raise InputError(f"{key} must hold numbers, but {label} has {pair[int(np.isnan(high))]!r}; correct it")
         is_open_inside = (low == -np.inf and high > edges[:, 1].min()) or (high == np.inf and low < edges[:, 0].max())
-        if low > high or is_open_inside:
+        if low > high or (
+            is_open_inside and (low, high) != (-np.inf, np.inf)
+        ):  # no ends at all: not a key of this size
             raise InputError(f"{label} needs two values of {key}, the least and then the greatest; correct it")
     return Ranges(edges, unit)
 

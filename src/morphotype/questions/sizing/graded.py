@@ -27,6 +27,7 @@ from morphotype.weighted import effective_size
 
 IN_USE, LIKE_FOR_LIKE = "The chart in use", "A new chart on its keys, with as many sizes"
 _FEWEST = 10
+_MOST_KEPT = 30_000  # people, for the report's editor
 _PROMISED = 0.95
 _UNGRADED = ("bmi", "volume_l")
 
@@ -42,6 +43,7 @@ class GroupChart:
     secondary_fit : a row per main measurement that is no key.
     in_use, in_use_chart, in_use_left_out : the user's chart, and the same of it as of ours.
     demand : the weight of the people for whom each size is the own or the nearest.
+    people : [n, keys + 1] the keys and the weight of those whom it is for, or of a sample of them.
     """
 
     chart: pd.DataFrame
@@ -57,6 +59,7 @@ class GroupChart:
     in_use_left_out: list[LeftOut] = field(default_factory=list)
     is_adopted: bool = False
     demand: np.ndarray | None = None
+    people: np.ndarray | None = None
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"size_chart": self.chart, "size_scores": self.scores, "grade_table": self.grades}
@@ -147,6 +150,13 @@ class _People:
         values = values.dropna()
         weights, is_real = data.population_weights[values.index].to_numpy(), data.is_real(list(values.index))
         return cls(values, weights, is_real, everyone.dropna(), blanks_in(everyone))
+
+    def sample(self) -> np.ndarray:
+        """Keys and weights, in an order that says nothing of who is who."""
+        rows = np.column_stack([self.values.to_numpy(), self.weights])
+        return np.random.default_rng(0).permutation(rows[np.lexsort(rows.T)] if len(rows) <= _MOST_KEPT else rows)[
+            :_MOST_KEPT
+        ]
 
 
 @dataclass(frozen=True)
@@ -320,6 +330,7 @@ def _described(
         base=f"{chart.spoken[base]} ({chart.names[base]})",
         secondary_fit=secondary_fit(others, nominal, chart.keys, sizes, people.weights),
         demand=np.bincount(nearest, people.weights, len(centres)),
+        people=people.sample(),
     )
 
 

@@ -1,6 +1,7 @@
 """The user's own chart, as the same kind of object as ours."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -55,10 +56,13 @@ class ChartInUse:
             else names
         )
         labels = [name if not group or name.startswith(f"{group} ") else f"{group} {name}" for name in names]
-        lows, highs = np.transpose(np.array(edges)[:, rows], (2, 1, 0))
+        own_edges = np.array(edges)[:, rows]
+        # Groups may be sized by different keys. A design, which has one row, keeps all its limits.
+        is_used = np.isfinite(own_edges).any(axis=(1, 2)) | (len(rows) == len(table))
+        lows, highs = np.transpose(own_edges[is_used], (2, 1, 0))
         return Chart(
             distinct(labels),
-            self.keys,
+            list(compress(self.keys, is_used)),
             Boxes(lows, highs),
             [own if own not in ("None", "nan") else name for own, name in zip(spoken, names, strict=True)],
         )

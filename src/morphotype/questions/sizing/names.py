@@ -53,12 +53,17 @@ def is_of_a_foot(key: str) -> bool:
 
 def label(keys: Sequence[str], centre: np.ndarray, inches: bool) -> str:
     """Such as `C96 S175`: bodies in centimetres and feet in millimetres. Letters keep it from being read as a date."""
-    parts = []
-    for key, value in zip(keys, centre, strict=True):
-        is_body = key.endswith("_mm") and not is_of_a_foot(key)
-        divisor = (_INCH if inches and key != "stature_mm" else 10) if is_body else 1
-        parts.append(f"{_LETTERS.get(key, key[0].upper())}{value / divisor:.{3 if divisor == _INCH else 8}g}")
-    return " ".join(parts)
+    units = [label_unit(key, inches) for key in keys]
+    return " ".join(
+        f"{letter}{value / divisor:.{3 if divisor == _INCH else 8}g}"
+        for (letter, divisor), value in zip(units, centre, strict=True)
+    )
+
+
+def label_unit(key: str, inches: bool) -> tuple[str, float]:
+    """The key's letter in a label, and what its values are divided by there."""
+    is_body = key.endswith("_mm") and not is_of_a_foot(key)
+    return _LETTERS.get(key, key[0].upper()), (_INCH if inches and key != "stature_mm" else 10) if is_body else 1
 
 
 def spoken(run: str, keys: Sequence[str], offsets: Sequence[int]) -> str:

@@ -1,4 +1,4 @@
-"""The data behind the 3D viewer and the map of the population."""
+"""The data behind the 3D viewer."""
 
 import base64
 from dataclasses import dataclass
@@ -8,33 +8,45 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.sampling import merged_into_cells
-from morphotype.io.tables.names import find_column
+from morphotype.geometry.scan import Scan
+from morphotype.geometry.surface import outward_surface
 from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.questions.base import Answer
+from morphotype.questions.describe import plain_name, relative
 from morphotype.questions.draw import DrawingsAnswer
-from morphotype.questions.morphs import Morphs
+from morphotype.questions.morphs import SHOULDERS, Morphs
 from morphotype.questions.sizing.by_shape import ShapeSizesAnswer
 from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
 from morphotype.records.likenesses import Mesh, Portrait
-from morphotype.report.figures import heading, main_measurements
 from morphotype.report.portraits import drawn_tapes
 from morphotype.study.study import Study
 
-MOST_MESHES, MOST_ROWS = 48, 30_000
+MOST_MESHES = 48
 _CELLS = 60
-_MOST_CELLS = 450_000
+_MAIN_TAPES = (
+    "neck_girth_mm",
+    "chest_girth_mm",
+    "waist_girth_mm",
+    "hip_girth_mm",
+    "thigh_girth_mm",
+    "ball_girth_mm",
+    "instep_girth_mm",
+)
+_GROUPS_WITH_ALL_MODES, _FEWER_MODES = 3, 4  # each mode is a mesh, and the page must stay small enough to mail
+_NOTABLE_CORRELATION = 0.3
 
 
-def _packed(array: np.ndarray, kind: str) -> str:
+def packed(array: np.ndarray, kind: str) -> str:
     return base64.b64encode(np.ascontiguousarray(array, kind).tobytes()).decode()
 
 
 def _points(points: np.ndarray, unit: float) -> str:
     """As 16-bit multiples of `unit`, in 3D."""
-    return _packed(np.rint(np.pad(points, ((0, 0), (0, 3 - points.shape[1]))) / unit).clip(-32767, 32767), "<i2")
+    return packed(np.rint(np.pad(points, ((0, 0), (0, 3 - points.shape[1]))) / unit).clip(-32767, 32767), "<i2")
 
 
 @dataclass(frozen=True)
@@ -90,24 +102,38 @@ def viewer_data(study: Study, shown: list[Shown]) -> dict[str, Any] | None:
     """Light, headless meshes with what can be drawn on them; and shapes on one mesh, to slide between."""
     archetypes = study.answer(ArchetypesAnswer)
     morphs = {group: each.morphs for group, each in archetypes.groups.items() if each.morphs}
-    groups = study.subjects.set_index("id")["group"] if study.groups else None
-    typical = next((Mesh(each.vertices, each.faces) for each in study.measurements.portraits.values()), None)
-    meshes = []
+    subjects, meshes = study.subjects.set_index("id"), []
     solid = [each for each in shown if each.portrait.faces is not None and each.portrait.vertices.shape[1] == 3]
+    means = {group: _mean_of(study, group) for group in study.groups or [""]}
     for each in solid[:MOST_MESHES]:
-        own = morphs.get("" if groups is None else groups[each.id])
-        mean = Mesh(own.mean, own.faces) if own and study.part == "body" else typical
-        meshes.append({"title": f"{each.title}: {each.id}", "id": each.id} | _mesh(each.portrait, mean))
-    sliders = [
-        _morph(group, each, archetypes.rules[group].names, archetypes.groups[group].mode_shares)
-        for group, each in morphs.items()
-    ]
+        row = subjects.loc[each.id]
+        mesh = _mesh(each.portrait, means[row["group"] if study.groups else ""], row)
+        meshes.append({"title": f"{each.title}: {each.id}", "id": each.id} | mesh)
+    most = None if len(morphs) <= _GROUPS_WITH_ALL_MODES else _FEWER_MODES
+    sliders = [_morph(study, group, each, most) for group, each in morphs.items()]
     return {"meshes": meshes, "morphs": sliders} if meshes or sliders else None
 
 
-def _mesh(portrait: Portrait, mean: Mesh | None) -> dict[str, Any]:
+def _mean_of(study: Study, group: str) -> Mesh | None:
+    """The group's mean shape, from the archetypoids' space or else from its types' means."""
+    found, types = study.answer(ArchetypesAnswer).groups.get(group), study.answer(TypesAnswer)
+    if found and found.morphs and study.part == "body":
+        return Mesh(found.morphs.mean, found.morphs.faces)
+    names = types.rules[group].names if group in types.rules else []
+    means = [own for name in names if isinstance(own := types.models.get(f"type-{name}-mean"), Mesh)]
+    if not means or len(means) < len(names) or len({each.vertices.shape for each in means}) > 1:
+        return None
+    vertices = np.average([each.vertices for each in means], axis=0, weights=types.groups[group].table["share"])
+    mean = Scan(vertices, means[0].faces)
+    mean = mean.keeping(anatomy().z < SHOULDERS) if study.part == "body" and len(vertices) == len(anatomy().z) else mean
+    return Mesh(mean.vertices, mean.triangles)
+
+
+def _mesh(portrait: Portrait, mean: Mesh | None, row: pd.Series) -> dict[str, Any]:
     whole = portrait.vertices.astype(float)
-    shapes, faces = merged_into_cells(whole[None], np.asarray(portrait.faces), np.ptp(whole, axis=0).max() / _CELLS)
+    shapes, faces = merged_into_cells(
+        whole[None], _outwards(whole, np.asarray(portrait.faces)), np.ptp(whole, axis=0).max() / _CELLS
+    )
     unit = abs(whole).max() / 16000
 
     def lines(paths: list[tuple[str, np.ndarray]]) -> list[dict[str, str]]:
@@ -128,12 +154,25 @@ def _mesh(portrait: Portrait, mean: Mesh | None) -> dict[str, Any]:
         "unit": unit,
         "size": portrait.size,
         "vertices": _points(shapes[0], unit),
-        "faces": _packed(faces, "<u2"),
+        "faces": packed(faces, "<u2"),
         "distances": _distances(shapes[0], whole, mean),
-        "tapes": lines([(heading(name), path) for name, path in drawn_tapes(portrait).items()]),
+        "tapes": [
+            line | {"is_main": name in _MAIN_TAPES}
+            for name, path in drawn_tapes(portrait).items()
+            for line in lines([(_tape_words(name, row.get(name, np.nan)), path)])
+        ],
         "classes": lines(classes),
         "fault": None if fault is None else np.asarray(fault, float).round(1).tolist(),
     }
+
+
+def _outwards(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """A triangle that is wound the other way is lit from behind, and looks dark."""
+    return outward_surface(Scan(vertices, faces), welding=False).scan.triangles if len(faces) else faces
+
+
+def _tape_words(name: str, value: float) -> str:
+    return plain_name(name).capitalize() + ("" if pd.isna(value) else f" {value:,.0f} mm")
 
 
 def _distances(points: np.ndarray, whole: np.ndarray, mean: Mesh | None) -> str | None:
@@ -148,80 +187,41 @@ def _distances(points: np.ndarray, whole: np.ndarray, mean: Mesh | None) -> str 
     normals = Smoother(mean.faces.astype(np.int64), len(surface)).normals(surface, 1)
     normals *= np.sign(np.vdot(normals, surface - surface.mean(axis=0)))
     nearest = KDTree(surface).query(points)[1]
-    return _packed(np.einsum("ij,ij->i", points - surface[nearest], normals[nearest]).round().clip(-127, 127), "i1")
+    return packed(np.einsum("ij,ij->i", points - surface[nearest], normals[nearest]).round().clip(-127, 127), "i1")
 
 
-def _morph(group: str, morphs: Morphs, names: list[str], shares: np.ndarray) -> dict[str, Any]:
-    unit = float(abs(morphs.mean).max()) / 12000
+def _morph(study: Study, group: str, morphs: Morphs, most: int | None) -> dict[str, Any]:
+    answer, unit = study.answer(ArchetypesAnswer), float(abs(morphs.mean).max()) / 12000
+    shares, changes = answer.groups[group].mode_shares, _changes(study, answer.groups[group].scores)
+    spreads = [None] * len(morphs.modes) if morphs.spreads is None else morphs.spreads.tolist()
     return {
         "title": f"Mean shape{f' of {group}' if group else ''}",
+        "group": group,
         "unit": unit,
         "vertices": _points(morphs.mean, unit),
-        "faces": _packed(morphs.faces, "<u2"),
+        "faces": packed(_outwards(morphs.mean, morphs.faces) if morphs.mean.shape[1] == 3 else morphs.faces, "<u2"),
         "modes": [
-            {"name": f"Mode {j + 1} ({shares[j]:.0%})", "vertices": _points(shape, unit)}
-            for j, shape in enumerate(morphs.modes)
+            {
+                "name": f"Mode {j + 1} ({shares[j]:.0%}){changes[j]}",
+                "vertices": _points(shape, unit),
+                "spread": spreads[j],
+            }
+            for j, shape in enumerate(morphs.modes[:most])
         ],
         "archetypoids": [
             {"name": name, "vertices": _points(shape, unit)}
-            for name, shape in zip(names, morphs.archetypoids, strict=True)
+            for name, shape in zip(answer.rules[group].names, morphs.archetypoids, strict=True)
         ],
     }
 
 
-def population_data(study: Study) -> dict[str, Any]:
-    """The columns of the subjects that a report may hold, most telling first."""
-    subjects = study.subjects[study.reportable]
-    if len(subjects) > MOST_ROWS:
-        is_flagged = (subjects["status"] != "ok").to_numpy()
-        subjects = subjects.iloc[
-            np.sort(np.argsort(np.random.default_rng(0).random(len(subjects)) - is_flagged)[:MOST_ROWS])
-        ]
-    flag = subjects["status"].astype(object).where(~subjects["unusual"], "unusual")
-    table = subjects.drop(columns=["status", "unusual"]).assign(flag=flag)
-    if own := [each.scores for each in study.answer(ArchetypesAnswer).groups.values()]:
-        scores = pd.concat(own).set_index("id").filter(regex="^PC[1-3]$")
-        table = table.join(scores.drop(columns=table.columns, errors="ignore"), on="id")
-    asked_for = [study.column(find_column(map(_as_given, table.columns), name) or name) for name in study.options.show]
-    listed = [
-        "id",
-        "flag",
-        "group",
-        "morphotype",
-        "size_name" if "size_name" in table else "size_label",
-        "archetype",
-        *main_measurements(study),
-        *asked_for,
-    ]
-    leading = [*listed, "PC1", "PC2", "fault_score", "unit", "unit_source", "up_axis", "side"]
-    wordy = {"reason", "fault_place", "measurement_notes", "file", "front", "removed"}
-    names = [
-        name
-        for name in dict.fromkeys([*leading, *table])
-        if name in table and name not in wordy and table[name].notna().any()
-    ]
-    columns = [_column(name, table[name]) for name in names[: max(len(listed) + 2, _MOST_CELLS // max(len(table), 1))]]
-    numeric = [column["name"] for column in columns if "labels" not in column]
-    pairs = (("waist_girth_mm", "stature_mm"), ("foot_length_mm", "ball_width_mm"), ("PC1", "PC2"), tuple(numeric[:2]))
-    axes = next((pair for pair in pairs if len(pair) == 2 and set(pair) <= set(numeric)), None)
-    return {"columns": columns, "axes": axes, "shown": len(set(listed) & set(names))}
-
-
-def _as_given(name: str) -> str:
-    return name.removeprefix("given_")
-
-
-def _column(name: str, values: pd.Series) -> dict[str, Any]:
-    title = heading(name) if name.endswith(("_mm", "_l")) or "_" in name else name[0].upper() + name[1:]
-    if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
-        digits = int(np.clip(2 - np.floor(np.log10(values.std() if values.std() > 0 else 1)), 0, 9)) - name.endswith(
-            "_mm"
-        )
-        rounded = values.astype(float).round(max(digits, 0)).tolist()
-        return {
-            "name": name,
-            "title": title,
-            "values": [None if not np.isfinite(v) else int(v) if v.is_integer() else v for v in rounded],
-        }
-    codes, labels = pd.factorize(values.astype(object).map(str, na_action="ignore"), sort=True)
-    return {"name": name, "title": title, "labels": list(labels), "values": codes.tolist()}
+def _changes(study: Study, scores: pd.DataFrame) -> list[str]:
+    """For each mode, the two proportions that go with it most."""
+    proportions = relative(study.measurements.columns.filter(regex="^(?!left_|right_).*_mm$").reindex(scores["id"]))
+    words = []
+    for _, own in scores.set_index("id").filter(regex=r"^PC\d+$").items():
+        links = pd.concat([own, proportions], axis=1).corr().iloc[1:, 0]
+        strongest = links[abs(links[abs(links) > _NOTABLE_CORRELATION]).nlargest(2).index]
+        parts = [f"{'larger' if link > 0 else 'smaller'} {plain_name(name)}" for name, link in strongest.items()]
+        words.append(f": {', '.join(parts)}" if parts else "")
+    return words

@@ -1,0 +1,47 @@
+"""The data behind what a reader can change in the page: the size charts, and the verdicts on scans."""
+
+from typing import Any
+
+import numpy as np
+
+from morphotype.io.tables.names import find_column
+from morphotype.questions.sizing.graded import ChartAnswer
+from morphotype.questions.sizing.names import label_unit
+from morphotype.report.figures import heading
+from morphotype.report.viewer import packed
+from morphotype.study.study import Study
+
+
+def chart_data(study: Study) -> list[dict[str, Any]]:
+    """For each group: its keys, its sizes with None for an open end, and its people."""
+    answer, charts = study.answer(ChartAnswer), []
+    for group, found in answer.groups.items():
+        if found.people is None or found.grades is None:  # a study of format 1
+            continue
+        chart = answer.rules[group]
+        base = chart.boxes.centres[found.grades["is_base"].argmax()].round(6)
+        keys = [
+            {"name": key, "title": heading(key), "base": float(middle), "step": float(2 * tolerance)}
+            | dict(zip(("letter", "divisor"), label_unit(key, bool(study.options.sizes.inches)), strict=True))
+            for key, middle, tolerance in zip(chart.keys, base, chart.tolerances, strict=True)
+        ]
+        sizes = [
+            {"label": label, "name": name, "lows": _edges(lows), "highs": _edges(highs)}
+            for label, name, lows, highs in zip(
+                chart.names, chart.spoken, chart.boxes.lows, chart.boxes.highs, strict=True
+            )
+        ]
+        charts.append({"group": group, "keys": keys, "sizes": sizes, "people": packed(found.people, "<f8")})
+    return charts
+
+
+def _edges(values: np.ndarray) -> list[float | None]:
+    return [round(float(value), 6) if np.isfinite(value) else None for value in values]
+
+
+def overrules(study: Study) -> dict[str, str]:
+    """By id, the verdicts that the user has given so far."""
+    if not (name := find_column(study.reportable, "overrule")):
+        return {}
+    words = study.subjects.set_index("id")[name].dropna().astype(str).str.strip().str.casefold()
+    return words[words != ""].to_dict()
