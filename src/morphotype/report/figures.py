@@ -149,7 +149,7 @@ def _boxes_over(people: pd.DataFrame, is_covered: np.ndarray, boxes: Any, keys: 
         (low[0], high[0], *((low[j], high[j]) if j else (0, 1)))
         for low, high in zip(*((boxes.centres + side * boxes.widths / 2).tolist() for side in (-1, 1)), strict=True)
     }
-    look = {"type": "rect", "line": {"color": INK, "width": 1}, "fillcolor": "rgba(0,114,178,0.05)", "layer": "below"}
+    look = {"type": "rect", "line": {"color": INK, "width": 1}, "fillcolor": "rgba(0,114,178,0.05)"}
     shapes = [look | dict(zip(("x0", "x1", "y0", "y1"), corner, strict=True)) for corner in sorted(corners)]
     return chart(
         traces,

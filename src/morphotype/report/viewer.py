@@ -12,7 +12,7 @@ from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.sampling import merged_into_cells
 from morphotype.geometry.scan import Scan
-from morphotype.geometry.surface import outward_surface
+from morphotype.geometry.surface import centres_and_normals, outward_surface
 from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.questions.base import Answer
 from morphotype.questions.describe import plain_name, relative
@@ -154,7 +154,7 @@ def _mesh(portrait: Portrait, mean: Mesh | None, row: pd.Series) -> dict[str, An
         "unit": unit,
         "size": portrait.size,
         "vertices": _points(shapes[0], unit),
-        "faces": packed(faces, "<u2"),
+        "faces": packed(_unfolded(shapes[0], faces), "<u2"),
         "distances": _distances(shapes[0], whole, mean),
         "tapes": [
             line | {"is_main": name in _MAIN_TAPES}
@@ -169,6 +169,19 @@ def _mesh(portrait: Portrait, mean: Mesh | None, row: pd.Series) -> dict[str, An
 def _outwards(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """A triangle that is wound the other way is lit from behind, and looks dark."""
     return outward_surface(Scan(vertices, faces), welding=False).scan.triangles if len(faces) else faces
+
+
+def _unfolded(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Merging vertices doubles some triangles and folds others over, and those would be dark specks."""
+    if not len(faces) or vertices.shape[1] < 3:
+        return faces
+    points, faces = (
+        vertices.astype(float),
+        faces[np.unique(np.sort(faces, axis=1), axis=0, return_index=True)[1]].astype(np.int64),
+    )
+    around = Smoother(faces, len(points)).normals(points, 1)[faces].sum(axis=1)
+    is_folded = np.einsum("ij,ij->i", centres_and_normals(points, faces)[1], around) < 0
+    return np.where(is_folded[:, None], faces[:, ::-1], faces)
 
 
 def _tape_words(name: str, value: float) -> str:
@@ -199,7 +212,7 @@ def _morph(study: Study, group: str, morphs: Morphs, most: int | None) -> dict[s
         "group": group,
         "unit": unit,
         "vertices": _points(morphs.mean, unit),
-        "faces": packed(_outwards(morphs.mean, morphs.faces) if morphs.mean.shape[1] == 3 else morphs.faces, "<u2"),
+        "faces": packed(_unfolded(morphs.mean, morphs.faces), "<u2"),
         "modes": [
             {
                 "name": f"Mode {j + 1} ({shares[j]:.0%}){changes[j]}",

@@ -130,7 +130,7 @@ class ChartEditor {
       });
     const boxes = this.sizes.map((size) => {
       const [[x0, x1], [y0, y1]] = [span(size, 0), up ? span(size, 1) : [0, 1]];
-      return { type: "rect", x0, x1, y0, y1, line: { color: INK, width: 1 }, layer: "below" };
+      return { type: "rect", x0, x1, y0, y1, line: { color: INK, width: 1 } };
     });
     const traces = [
       dots(true, "Has a size", { color: PALETTE[0], size: 4, opacity: 0.5 }),

@@ -36,15 +36,28 @@ function colourMap(intensity, size, title) {
   };
 }
 
-function lineTrace(path, unit, color, isLabelled) {
+function lineTrace(path, unit, color) {
   const [x, y, z] = byAxis(pointsOf(path.points, unit));
-  const line = { type: "scatter3d", mode: "lines", x, y, z, line: { color, width: 6 } };
-  const hover = { hovertext: asText(path.name), hoverinfo: "text" };
-  if (!isLabelled) return { ...line, ...hover };
-  const isRight = x.reduce((sum, value) => sum + value) >= 0;
-  const outermost = x.indexOf(isRight ? Math.max(...x) : Math.min(...x));
-  const text = x.map((_, place) => (place === outermost ? asText(path.name) : ""));
-  return { ...line, ...hover, mode: "lines+text", text, textposition: isRight ? "middle right" : "middle left" };
+  return {
+    type: "scatter3d",
+    mode: "lines",
+    x,
+    y,
+    z,
+    line: { color, width: 6 },
+    hovertext: asText(path.name),
+    hoverinfo: "text",
+  };
+}
+
+/** Each at its tape's height, and clear of the arms. */
+function tapeLabels(mesh, points) {
+  const tapes = mesh.tapes.filter((tape) => tape.is_main);
+  const beside = Math.max(...byAxis(points)[0]);
+  const starts = tapes.map((tape) => pointsOf(tape.points, mesh.unit));
+  const [x, y, z] = byAxis(starts.flatMap((start) => [beside, 0, start[2]]));
+  const text = tapes.map((tape) => asText(tape.name));
+  return { type: "scatter3d", mode: "text", x, y, z, text, textposition: "middle right", hoverinfo: "skip" };
 }
 
 /** The fault's place on the surface, and the level direction that leads away from it. */
@@ -87,7 +100,8 @@ function meshTraces(mesh) {
     look = colourMap(Array.from(unpack(mesh.distances, Int8Array)), mesh.size, "mm outside the mean");
   }
   traces.unshift(surface(points, facesOf(mesh), { ...look, opacity: showsInside ? 0.35 : 1 }));
-  if (byId("tapes").checked) traces.push(...mesh.tapes.map((tape) => lineTrace(tape, mesh.unit, ALERT, tape.is_main)));
+  if (byId("tapes").checked)
+    traces.push(...mesh.tapes.map((tape) => lineTrace(tape, mesh.unit, ALERT)), tapeLabels(mesh, points));
   if (showsInside) {
     traces.push(
       ...mesh.classes.map((path, number) => lineTrace(path, mesh.unit, PALETTE[(number >> 1) % PALETTE.length])),
