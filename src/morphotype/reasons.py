@@ -54,7 +54,7 @@ _BLANKS = {
     "blank": "no {what}: {why}",
     "lacks": "it has no {column}",
     "no_unit": "its unit is unknown, and size counts here",
-    "no_current": "bare points have no current",
+    "no_current": "it is a point cloud, and the currents space needs a mesh",
     "too_hidden": "too much of it is missing or under clothes",
     "poor_fit": "the template fits it poorly",
     "other_mesh": "its points do not correspond to the others'",
@@ -65,7 +65,7 @@ _BLANKS = {
     ),
     "impossible_cell": "{column} of {value:g} is impossible, and was left blank",
     "no_group": "the group is not given",
-    "not_fitted": "the study has none{group:in}",
+    "not_fitted": "the study has no such result{group:in}",
     "too_few_to_compare": "the study has too few scans to compare with",
 }
 _NOTES = {
@@ -84,7 +84,7 @@ _NOTES = {
     "other_unit": "Column {column!r} cannot be in {stated}, and was read in {unit}.",
     "unit_in_doubt": "Column {column!r} may be in {units}, so it was not used; write the unit in its header.",
     "impossible_cells": "Impossible values of {column!r} were left blank {who}.",
-    "stands_in": "Each of these has another definition than ours, and stands in for it: {pairs}.",
+    "stands_in": "These are not defined quite as our measurements are, but each stands in for ours: {pairs}.",
     "not_compared": "These have other definitions than ours, so they were not compared with the scans: {pairs}.",
     "numbered_ids": "Ids with more than one row were numbered {who}.",
     "no_landmarks": "Scans fitted without landmarks, since {file:or the file} has no whole set for them {who}.",
@@ -115,7 +115,7 @@ _NOTES = {
     ),
     "too_few_to_predict": "{column} was not predicted: {known} sound subjects have a value, and it takes {count}.",
     "not_drawn": "These were not drawn, because they cannot be read or their head cannot be located {who}.",
-    "tape_slips": "These tape values of {measurement} are far from the scans', and were left out as slips {who}.",
+    "tape_slips": "These tape values of {measurement} are far from the scans', and were left out as likely typing errors {who}.",
     "not_calibrated": "Not calibrated, since no correction lowers the error on subjects held out: {who.names}.",
     "poor_fits": "The template fits these scans poorly {who}.",
     "fewer_sizes": "Only {count} sizes{group:in} would hold anyone, so no more were made.",
@@ -123,11 +123,11 @@ _NOTES = {
     "weightless": "Subjects with a survey weight of zero are not in the study {who}.",
     "target": (
         "The results describe {name}. The {people:,} people measured were reweighted, to an effective sample size of "
-        "{size:,}; {share} of the target lies beyond what they can carry, and is extrapolated by synthetic people."
+        "{size:,}; {share} of the target is unlike anyone measured, and is extrapolated by synthetic people."
     ),
     "not_carried": "These lack a sex, stature, mass or age, and have no weight in the target {who}.",
     "comparison_sample": "The tests of shape are those of a random {count:,} subjects.",
-    "too_varied": "The people{group:in} vary too much for {count} sizes to fit 95%; give --coverage, or part them with --by.",
+    "too_varied": "The people{group:in} vary too much for {count} sizes to fit 95%; give --coverage, or split them with --by.",
     "order_rule": "In the order of {total:,}, anyone whom no size fits is counted in the nearest size.",
     "no_avatar": "No avatar was made for these {names}, since {why}.",
     "under_chart": "{key} under {edge:g}",

@@ -8,7 +8,14 @@ from typing import Annotated, Any
 import typer
 from typer import Argument
 
-from morphotype.cli.console import Program, count_sizes, execute, lasting_imports, list_rejected, summarise
+from morphotype.cli.console import (
+    Program,
+    count_sizes,
+    execute,
+    imports_without_garbage_collection,
+    list_rejected,
+    summarise,
+)
 from morphotype.cli.options import (
     Accommodate,
     Adopt,
@@ -56,7 +63,7 @@ def _add_command(
     parameters = [parameter for group in (own, *more) for parameter in inspect.signature(group).parameters.values()]
 
     def command(**options: Any) -> None:
-        with lasting_imports():
+        with imports_without_garbage_collection():
             from morphotype.api import run
 
         settings = keywords({parameter.name: options.pop(parameter.name) for parameter in parameters})
@@ -78,7 +85,7 @@ def demo(out: Out = Path("demo-study"), jobs: Jobs = None) -> None:
 
     Example: morphotype demo --out demo-study
     """
-    with lasting_imports():
+    with imports_without_garbage_collection():
         from morphotype.demo import NOTE, run_demo
 
     typer.echo(NOTE)
@@ -103,7 +110,7 @@ def run(
     known_faults: KnownFaults = None,
     discriminate: Discriminate = None,
 ) -> dict[str, Any]:
-    """Answer every question, and write the report.
+    """Check the scans, measure them, find types, sizes and boundary cases, and write the report.
 
     Example: morphotype run scans --subjects people.csv --by sex --out study
     """
@@ -134,7 +141,7 @@ def screen(
 def measure(
     calibrate: Calibrate = None,
     columns: Annotated[
-        list[str] | None, option("One of your columns to give percentiles of. Repeat it.", "NAME", "--column")
+        list[str] | None, option("One of your columns to give percentiles of. Repeatable.", "NAME", "--column")
     ] = None,
 ) -> None:
     """Take tape measurements of bodies or feet, and give their percentiles.
@@ -196,8 +203,12 @@ def archetypes(
 
 
 def accommodation(
-    design: Annotated[Path | None, option("Its limits: the columns measurement, min and max.", "TABLE")] = None,
-    share: Annotated[float | None, option("The share that the widened limits are to hold; 95.", "PERCENT")] = None,
+    design: Annotated[
+        Path | None, option("The design's limits, in the columns measurement, min and max.", "TABLE")
+    ] = None,
+    share: Annotated[
+        float | None, option("The share of people that wider limits should take in; 95 by default.", "PERCENT")
+    ] = None,
 ) -> None:
     """Find how many people a design accommodates, and which limit excludes whom.
 
@@ -230,7 +241,7 @@ def predict(
 _add_command(predict, lambda options: {"questions": ["predict"], "predict": options})
 
 
-def draw(ids: Annotated[list[str] | None, option("Whom to draw. Repeat it.", "ID", "--id")] = None) -> None:
+def draw(ids: Annotated[list[str] | None, option("Whom to draw. Repeatable.", "ID", "--id")] = None) -> None:
     """Draw chosen subjects in the report, with the loops and cavities of the whole scan and of the trunk.
 
     Example: morphotype draw scans --id S0013 --out study
@@ -273,7 +284,7 @@ def assign(
     Example: morphotype assign study new-scans --group female --out placed.csv
     """
     options = dict(locals())
-    with lasting_imports():
+    with imports_without_garbage_collection():
         from morphotype.api import assign_to_file
 
     table = execute(assign_to_file, **options)
@@ -293,7 +304,7 @@ def avatars(
     Example: morphotype avatars people.csv --out avatars
     """
     options = dict(locals())
-    with lasting_imports():
+    with imports_without_garbage_collection():
         from morphotype import api
 
     index = execute(api.avatars, **options)

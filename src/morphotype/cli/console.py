@@ -31,7 +31,7 @@ class Program(TyperGroup):
 
 
 @contextmanager
-def lasting_imports() -> Iterator[None]:
+def imports_without_garbage_collection() -> Iterator[None]:
     """Modules are never garbage. Searching them for it, while they load and again at exit, costs over a second."""
     gc.disable()
     try:

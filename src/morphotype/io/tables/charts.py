@@ -81,7 +81,7 @@ def read_chart(path: Path) -> WrittenChart:
         table,
         names,
         ranges,
-        notes + [because("unused_keys", file=path.name, columns=Listed.of(unused))] * bool(unused),
+        [*notes, because("unused_keys", file=path.name, columns=Listed.of(unused))] if unused else notes,
     )
 
 

@@ -75,7 +75,9 @@ def spoken(run: str, keys: Sequence[str], offsets: Sequence[int]) -> str:
         if offset:
             words.append({1: "", 2: "extra "}.get(abs(offset), f"{abs(offset)}X ") + word)
     size, _, equivalents = run.partition(" (")
-    return " ".join([size, *(words or ["regular"] * bool(keys)), *([f"({equivalents}"] if equivalents else [])])
+    return " ".join(
+        [size, *(words if words or not keys else ["regular"]), *([f"({equivalents}"] if equivalents else [])]
+    )
 
 
 def distinct(names: Sequence[str]) -> list[str]:
