@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from morphotype import Scan
 from morphotype.demo import mannequins
 from morphotype.questions.settings import Settings
+from tests.remembering import STEPS, remembering
 
 SHARED = Path(os.environ.get("MORPHOTYPE_SHARED", Path(__file__).parents[2] / "shared"))
 
@@ -22,6 +24,34 @@ settings.load_profile("seeded")
 # An avatar for every size of every study would take most of the suite's time. The tests of avatars ask for them.
 Settings.model_fields["avatars"].default = False
 Settings.model_rebuild(force=True)
+
+
+REMEMBERED = {name: remembering(resolve_name(name)) for name in STEPS}
+# The first two compile different kernels, which each then finds on disk. The longest follow, so that no core idles at the end.
+FIRST_FILES = [
+    "persistence", "body_geometry", "archetypal", "procrustes", "poses", "real_studies", "study", "study_questions", "manual",
+    "report_in_browser", "recovery", "running_again", "papers", "avatars", "currents", "comparing", "clutter", "raw_scans",
+]  # fmt: skip
+
+
+def pytest_collection_modifyitems(items):
+    places = {f"test_{name}": place for place, name in enumerate(FIRST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _remembered_steps():
+    with pytest.MonkeyPatch.context() as patch:
+        for name, step in REMEMBERED.items():
+            patch.setattr(name, step)
+        yield
+
+
+@pytest.fixture
+def afresh(monkeypatch):
+    """For a test that two runs agree: nothing is remembered."""
+    for name, step in REMEMBERED.items():
+        monkeypatch.setattr(name, step.__wrapped__)
 
 
 @pytest.fixture(scope="session")

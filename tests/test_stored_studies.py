@@ -29,6 +29,16 @@ SETTINGS = {
         "sizes": {"method": "currents", "band_step": 400},
         "questions": ["types", "sizes"],
     },
+    "population": {
+        "subjects": pd.DataFrame(
+            {"id": [f"body{number:02}" for number in range(24)], "sex": "M", "site": ["a", "b"] * 12}
+        ),
+        "target": "us-adults",
+        "compare": {"between": "site", "space": "measurements"},
+        "archetypes": {"columns": ["stature_mm", "hip_girth_mm"], "count": 3},
+        "draw": {"ids": ["body00"]},
+        "questions": ["compare", "archetypes", "draw"],
+    },
 }
 
 

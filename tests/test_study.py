@@ -98,6 +98,7 @@ def test_saved_state_places_subjects_without_refitting(study, tmp_path, scans):
     assert [rule.names[label] for label in labels] == list(loaded.subjects.set_index("id")["morphotype"][ids])
 
 
+@pytest.mark.usefixtures("afresh")
 def test_pose_unit_order_and_jobs_change_nothing(study, scans, tmp_path):
     expected = study.subjects.query("status != 'unreadable' and id != 'twin'").set_index("id")
     changed = {

@@ -57,7 +57,7 @@ class Part:
         cleaned, frame = self.locate(original, units, up)
         self.frame = on_own_axes(frame, cleaned.scan) if align else frame
         self.original = original
-        self.removed = "; ".join(filter(None, [f"not finite, {dropped} points" * bool(dropped), cleaned.done]))
+        self.removed = "; ".join(filter(None, [f"not finite, {dropped} points" if dropped else "", cleaned.done]))
         self.scan = self.frame.apply(cleaned.scan)
         self.landmarks = None if landmarks is None else self.frame.apply(Scan(lying_on(original, landmarks))).vertices
         self.diagrams: dict[object, list[np.ndarray]] = {}  # by how they were made

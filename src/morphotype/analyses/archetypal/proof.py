@@ -21,7 +21,11 @@ def prove_best(problem: Problem, rss: float, rows: np.ndarray) -> tuple[np.ndarr
     order = np.argsort(-problem.squares * problem.weights)
     gram, weights = problem.gram[np.ix_(order, order)], problem.weights[order]
     # Of the scatter matrix, as the Gram matrix is of the identity.
-    scatter = (gram * weights) @ gram
+    if problem.features is not None and 2 * problem.features.shape[1] < len(gram):
+        features = problem.features[order]
+        scatter = features @ ((features.T * weights) @ features) @ features.T
+    else:
+        scatter = (gram * weights) @ gram
     best = np.argsort(order)[rows]
     search = _search_pairs if len(rows) == 2 else _search_triples
     is_proven = search(gram, scatter, weights, problem.total, rss - 1e-12 * problem.total, best)

@@ -30,8 +30,11 @@ class Origin:
 
     def read(self, table: pd.DataFrame) -> pd.Series:
         """In our unit. What is impossible is blank."""
-        values = (table[self.column].astype(float) * FACTORS[self.unit]).round(6)
-        return values.where(values.between(*MEASUREMENTS[self.measurement].possible)) if self.measurement else values
+        values = (table[self.column].to_numpy(float, na_value=np.nan) * FACTORS[self.unit]).round(6)
+        if self.measurement:
+            least, most = MEASUREMENTS[self.measurement].possible
+            values[(values < least) | (values > most)] = np.nan
+        return pd.Series(values, table.index, name=self.column)
 
 
 @dataclass(frozen=True)
