@@ -44,6 +44,6 @@ def test_a_study_names_the_slip_and_gives_a_verdict_from_forty(feet, tmp_path):
     table = study.tables["tape_comparison"].set_index("measurement")
     assert table.loc["ball_girth_mm", ["limit", "within_limit"]].tolist() == [2, False]
     assert table.loc["foot_length_mm", ["subjects", "within_limit", "slips"]].tolist() == [39, None, "foot07"]
-    assert any("slips (1): foot07" in note for note in study.notes)
+    assert any("typing errors (1): foot07" in note for note in study.notes)
     assert list(study.subjects["foot_length_mm"]) == list(scanned["foot_length_mm"])
     np.testing.assert_allclose(study.subjects["ball_girth_mm"], tape["ball girth"], atol=0.02)
