@@ -183,3 +183,18 @@ def test_widening_moves_the_limit_that_gains_most():
     values, weights = np.random.default_rng(0).normal(size=(4000, 2)), np.ones(4000)
     wider = least_widening(values, weights, np.array([[-4.0, -4], [0.5, 4]]), 0.9)
     assert wider == pytest.approx(np.array([[-4, -4], [quantiles(values[:, 0], weights, [0.9])[0], 4]]), abs=0.01)
+
+
+def test_the_report_gives_every_groups_percentiles(tmp_path):
+    run(people(110).assign(site=[f"site{number % 11}" for number in range(110)]), tmp_path, questions=[], by="site")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(f'<th class="number">site{number}</th>' in page for number in range(11))
+
+
+def test_groups_may_have_other_keys_in_one_chart(tmp_path):
+    rows = ["a,S,700,950,,", "a,L,950,1300,,", "b,S,,,800,1020", "b,L,,,1020,1300"]
+    (tmp_path / "chart.csv").write_text("\n".join(["group,size,chest_min,chest_max,hip_min,hip_max", *rows]))
+    table = people(60).assign(team=["a", "b"] * 30)
+    study = run(table, questions=["sizes"], by="team", sizes={"chart": tmp_path / "chart.csv", "adopt": True})
+    is_large = np.where(table["team"] == "a", table["chest_girth_mm"] >= 950, table["hip_girth_mm"] >= 1020)
+    assert study.subjects["size_name"].tolist() == np.where(is_large, "L", "S").tolist()

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from morphotype import SettingsError, load, read_table, run, write_landmarks
+from morphotype.demo import survey
 from morphotype.io.meshes.ply import write_ply
 from tests.test_sizes import PEOPLE
 from tests.test_study import command
@@ -126,3 +127,8 @@ def test_a_removed_person_leaves_nothing_in_the_cache(scans, tmp_path):
     after = cached(tmp_path / "out")
     assert not before <= after
     assert {name[:16] for name in after} == {name[:16] for name in cached(tmp_path / "new")}
+
+
+def test_a_condition_that_names_somebody_does_not_undo_pseudonyms(tmp_path):
+    study = run(survey("male", 30), tmp_path, questions=[], only=["id!=synthetic-m0007"], pseudonyms=True)
+    assert study.counts["ok"] == 29 and "synthetic-m0007" not in (tmp_path / "report.html").read_text("utf-8")

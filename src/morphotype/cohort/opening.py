@@ -125,9 +125,8 @@ def _chosen(given: pd.DataFrame, origins: list[Origin], settings: CohortSettings
             is_chosen &= meets(given, ours, origins, condition)
         if not is_chosen.any():
             raise SettingsError(f"nobody meets --only {' and '.join(settings.only)}; check the values and their units")
-        notes.append(
-            because("only", count=int(is_chosen.sum()), total=len(given), conditions=" and ".join(settings.only))
-        )
+        conditions = "what --only asks" if settings.pseudonyms else " and ".join(settings.only)  # one may name somebody
+        notes.append(because("only", count=int(is_chosen.sum()), total=len(given), conditions=conditions))
     if settings.weights and (is_void := is_chosen & (numbers_of(given, settings.weights, "--weights") == 0)).any():
         notes.append(because("weightless", who=Listed.of(list(given.index[is_void]))))
         is_chosen &= ~is_void

@@ -17,7 +17,8 @@ PAPERS = {
     "[3]": "Alcacer, Epifanio, Ibáñez, Simó and Ballester. A data-driven classification of 3D foot types by archetypal shapes "
     "based on landmarks. PLOS ONE 15(1) e0228016, 2020.",
 }
-_UNLISTED = {"note", "subjects", "overrule", "jobs", "timeout", "scheduler"}
+# The notes give the conditions of `only`, unless they could undo a pseudonym.
+_UNLISTED = {"note", "only", "subjects", "overrule", "jobs", "timeout", "scheduler"}
 
 
 def chosen_settings(section: Section, prefix: str = "") -> list[dict[str, str]]:

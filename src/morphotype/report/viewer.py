@@ -25,7 +25,7 @@ from morphotype.records.likenesses import Mesh, Portrait
 from morphotype.report.portraits import drawn_tapes
 from morphotype.study.study import Study
 
-MOST_MESHES = 48
+MOST_MESHES = 36  # about 100 kB each, and the page must stay small enough to mail
 _CELLS = 60
 _MAIN_TAPES = (
     "neck_girth_mm",
