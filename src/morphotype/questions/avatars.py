@@ -90,7 +90,7 @@ def avatar_records(cohort: Cohort) -> Descriptors:
 
 
 def is_children(data: Cohort, ids: list[str]) -> bool:
-    return bool(data.numbers(ids, ["stature_mm"], "")["stature_mm"].median() < CHILD_STATURE_MM)
+    return bool(data.numbers(ids, ["stature_mm"], "")["stature_mm"].dropna().median() < CHILD_STATURE_MM)
 
 
 def row_needs(cohort: Cohort) -> Needs:

@@ -175,7 +175,7 @@ class Brief:
 
     def fit_group(self, data: Cohort, group: str, members: list[str], notes: list[Reason]) -> GroupFit:
         measurements = data.measurements(members)
-        stature = measurements["stature_mm"].median() if "stature_mm" in measurements else np.nan
+        stature = measurements["stature_mm"].dropna().median() if "stature_mm" in measurements else np.nan
         in_use = self.in_use.for_group(data, group, stature if stature > 0 else None) if self.in_use else None
         choices, most = self._cuts(data, members, measurements, in_use)
         people = _People.of(data, members, [key.name for key in choices[0].keys])
