@@ -38,6 +38,11 @@ def mean_and_sd(values: ArrayLike, weights: ArrayLike) -> tuple[float, float]:
     ) if counts.sum() > 1 else np.nan
 
 
+def column_variances(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """[p] of whole rows [n, p], with the summed weight as divisor."""
+    return np.average((values - np.average(values, axis=0, weights=weights)) ** 2, axis=0, weights=weights)
+
+
 def effective_size(weights: ArrayLike) -> float:
     """Kish's: how many people of equal weight would tell as much."""
     masses = np.asarray(weights, float)

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from morphotype.spaces.modes import PrincipalModes
-from morphotype.weighted import distinct_rows, quantiles
+from morphotype.weighted import column_variances, distinct_rows, quantiles
 
 _STEP = 0.002  # of the people, the most that one step of widening takes in
 _NEIGHBOURS, _AT_EACH_END, _MOST_SWAPS = 25, 5, 3  # of a case; of a dimension; for each case
@@ -124,5 +124,4 @@ def manikins(values: np.ndarray, weights: np.ndarray, share: float) -> tuple[lis
 
 def _spreads(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Never 0, so that a constant column can be divided by its own."""
-    centred = values - np.average(values, axis=0, weights=weights)
-    return np.sqrt(np.average(centred**2, axis=0, weights=weights)) + 1e-12
+    return np.sqrt(column_variances(values, weights)) + 1e-12

@@ -16,6 +16,7 @@ from morphotype.reasons import Reason, because
 from morphotype.spaces.measurements import MeasurementFeatures
 from morphotype.spaces.modes import PrincipalModes
 from morphotype.threads import in_threads
+from morphotype.weighted import column_variances
 
 # Wider spaces keep principal scores and a basis: exact for up to 200 subjects, and all but the finest modes for more.
 _MOST_COLUMNS, _MOST_MODES = 1000, 200
@@ -88,7 +89,7 @@ class Projection:
         if self.joined:  # each side gets its share of the total variance
             joined = MeasurementFeatures(self.joined.terms)
             extra = joined.fit_transform(data.numbers(used, joined.columns, "--join"), sample_weight=weights)
-            own, other = (float(_variances(part, weights).sum()) or 1.0 for part in (matrix, extra))
+            own, other = (float(column_variances(part, weights).sum()) or 1.0 for part in (matrix, extra))
             scales = ((1 - self.join_weight) / own) ** 0.5, (self.join_weight / other) ** 0.5
             fitted = replace(fitted, joined=joined, scales=scales)
         return fitted, Embedding(used, fitted._with_joined(data, used, matrix), left_out)
@@ -146,10 +147,6 @@ class Projection:
         if self.joined:
             words += f", joined with {', '.join(self.joined.columns)} at a weight of {self.join_weight}"
         return words
-
-
-def _variances(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.average((matrix - np.average(matrix, axis=0, weights=weights)) ** 2, axis=0, weights=weights)
 
 
 def _require(fewest: int, used: list[str], left_out: dict[str, Reason]) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from morphotype.io.tables.names import find_column
+from morphotype.questions.screening.verdicts import overrule_words
 from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.sizing.names import label_unit
 from morphotype.report.figures import heading
@@ -43,5 +44,4 @@ def overrules(study: Study) -> dict[str, str]:
     """By id, the verdicts that the user has given so far."""
     if not (name := find_column(study.reportable, "overrule")):
         return {}
-    words = study.subjects.set_index("id")[name].dropna().astype(str).str.strip().str.casefold()
-    return words[words != ""].to_dict()
+    return overrule_words(study.subjects.set_index("id")[name]).to_dict()

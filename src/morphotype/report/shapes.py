@@ -20,6 +20,12 @@ def is_surface(morphs: Morphs) -> bool:
     return morphs.mean.shape[1] == 3 and len(morphs.faces) > 0
 
 
+def outward_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """[v, 3] of a mesh that is wound one way throughout, whichever that is."""
+    normals = Smoother(faces.astype(np.int64), len(vertices)).normals(vertices.astype(float), 1)
+    return normals * np.sign(np.vdot(normals, vertices - vertices.mean(axis=0)))
+
+
 def deformation_grids(morphs: Morphs, names: Sequence[str]) -> list[Chart]:
     """For each shape, the thin-plate spline that takes the mean to it. In 3D, in the mean's widest plane."""
     mean, shapes = _flat(morphs)
@@ -68,9 +74,7 @@ def overlaid_means(morphs: Morphs, names: Sequence[str], unit: str) -> list[Char
 
 
 def _surfaces(first: np.ndarray, other: np.ndarray, faces: np.ndarray, title: str, unit: str) -> Chart:
-    normals = Smoother(faces.astype(np.int64), len(first)).normals(first.astype(float), 1)
-    normals *= np.sign(np.vdot(normals, first - first.mean(axis=0)))
-    gaps = np.einsum("ij,ij->i", other - first, normals)
+    gaps = np.einsum("ij,ij->i", other - first, outward_normals(first, faces))
     reach = float(np.quantile(abs(gaps), 0.99)) or 1.0
 
     # Plotly gives an element its scene's name as an id, and `scene` is the viewer's.

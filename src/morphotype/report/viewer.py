@@ -23,6 +23,7 @@ from morphotype.questions.sizing.graded import ChartAnswer
 from morphotype.questions.types import TypesAnswer
 from morphotype.records.likenesses import Mesh, Portrait
 from morphotype.report.portraits import drawn_tapes
+from morphotype.report.shapes import outward_normals
 from morphotype.study.study import Study
 
 MOST_MESHES = 36  # about 100 kB each, and the page must stay small enough to mail
@@ -197,8 +198,7 @@ def _distances(points: np.ndarray, whole: np.ndarray, mean: Mesh | None) -> str 
     surface += np.quantile(whole, [0.05, 0.95], axis=0).mean(axis=0) * [1, 1, 0] - np.quantile(
         surface, [0.05, 0.95], axis=0
     ).mean(axis=0) * [1, 1, 0]
-    normals = Smoother(mean.faces.astype(np.int64), len(surface)).normals(surface, 1)
-    normals *= np.sign(np.vdot(normals, surface - surface.mean(axis=0)))
+    normals = outward_normals(surface, mean.faces)
     nearest = KDTree(surface).query(points)[1]
     return packed(np.einsum("ij,ij->i", points - surface[nearest], normals[nearest]).round().clip(-127, 127), "i1")
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from morphotype.weighted import checked_weights
+from morphotype.weighted import checked_weights, column_variances
 
 
 class MeasurementFeatures(TransformerMixin, BaseEstimator):
@@ -38,7 +38,7 @@ class MeasurementFeatures(TransformerMixin, BaseEstimator):
         values = self.values(table).to_numpy()
         weights = checked_weights(sample_weight, len(values))
         self.mean_ = np.average(values, axis=0, weights=weights)
-        spread = np.sqrt(np.average((values - self.mean_) ** 2, axis=0, weights=weights))
+        spread = np.sqrt(column_variances(values, weights))
         self.scale_ = np.where(spread > 1e-12 * abs(self.mean_), spread, np.inf)  # a constant column says nothing
         return self
 

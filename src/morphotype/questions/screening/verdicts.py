@@ -28,15 +28,21 @@ def unframed(data: Cohort) -> dict[str, Finding]:
     }
 
 
+def overrule_words(column: pd.Series) -> pd.Series:
+    """Its cells that are not blank, in lower case."""
+    words = column.dropna().astype(str).str.strip().str.casefold()
+    return words[words != ""]
+
+
 def overrules(cohort: Cohort) -> dict[str, str]:
     """`ok` or `faulty` by id, for those who have either in the user's column `overrule`."""
     for name in cohort.first_column("overrule"):
-        words = cohort.given[name].dropna().astype(str).str.strip().str.casefold()
-        if len(wrong := words[~words.isin(["ok", "faulty", ""])]):
+        words = overrule_words(cohort.given[name])
+        if len(wrong := words[~words.isin(["ok", "faulty"])]):
             raise SettingsError(
                 f"column {name!r} holds {wrong.iloc[0]!r} for {wrong.index[0]}; write ok or faulty, or leave it blank"
             )
-        return words[words != ""].to_dict()
+        return words.to_dict()
     return {}
 
 

@@ -44,7 +44,6 @@ _FITS = {
     "shirts": Key("chest_girth_mm", 100, 1000, 10, True),
     "trousers": Key("hip_girth_mm", 80, 1000, 10, True),
 }
-PRESETS = ("tops", "trousers", "shirts", "dresses", "children", "footwear")
 
 
 def most_sizes(preset: str, with_fits: bool) -> int:
