@@ -12,10 +12,8 @@ import pandas as pd
 from morphotype.cohort.inputs import Inputs, PathLike, input_paths
 from morphotype.cohort.opening import open_cohort
 from morphotype.cohort.subjects import is_review
-from morphotype.errors import InputError, NothingUsableError, SettingsError, as_wrong_call
-from morphotype.io.replacing import replacing
+from morphotype.errors import InputError, NothingUsableError, SettingsError
 from morphotype.io.tables.measurements import impossible_cells
-from morphotype.io.tables.writing import write_csv
 from morphotype.questions.avatars import avatars_of_rows
 from morphotype.questions.base import Answer
 from morphotype.questions.settings import Settings
@@ -27,7 +25,6 @@ from morphotype.store.avatars import replace_avatars
 from morphotype.store.folder import claimed, open_stored, read_key, refuse_own_files, save
 from morphotype.store.inputs import carried_files
 from morphotype.store.schema import Stored, read_header
-from morphotype.study.assign import assign
 from morphotype.study.fitting import fit_study
 from morphotype.study.settings import make_settings
 from morphotype.study.study import Study
@@ -175,22 +172,6 @@ def load(folder: PathLike) -> Study:
     30
     """
     return Study(**vars(open_stored(Path(folder)).results()))
-
-
-def assign_to_file(study: PathLike, inputs: Inputs, out: PathLike, **options: Any) -> pd.DataFrame:
-    """`Study.assign`, from a study's folder to a CSV file. Only a table that this wrote before is replaced."""
-    path = Path(out)
-    if path.exists() and (path.is_dir() or b"assignment_notes" not in path.read_bytes().partition(b"\n")[0]):
-        raise SettingsError(f"{path}: exists, and is no table of assigned subjects; choose another --out")
-    with as_wrong_call():
-        fitted = open_stored(Path(study)).fitted()
-    table = assign(fitted, inputs, **options)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as temporary:
-        write_csv(table, temporary)
-    if (table["status"] == "unreadable").all():
-        raise NothingUsableError(f"no input can be read. The first, {table['id'].iloc[0]}: {table['reason'].iloc[0]}")
-    return table
 
 
 def avatars(table: Inputs, out: PathLike, *, progress: Progress = silent, **options: Any) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import siegelslopes
+import scipy
 
 _SLIP_SPREADS = 4.5  # robust standard deviations; chance gives that once in 100,000 values
 _LEAST_SLIP = 0.03  # of the usual value, so that a few pairs which happen to agree closely make no slip of the others
@@ -42,7 +42,7 @@ def _slips(scan: np.ndarray, tape: np.ndarray) -> np.ndarray:
     """Far from the line of repeated medians, and far from a plain shift too: few pairs can tilt even that line."""
     rows = np.argsort(scan, kind="stable")[:: len(scan) // _MOST_FOR_MEDIANS + 1]
     far = []
-    for slope in (siegelslopes(tape[rows], scan[rows])[0], 1.0):
+    for slope in (scipy.stats.siegelslopes(tape[rows], scan[rows])[0], 1.0):
         misses = abs(tape - slope * scan - np.median(tape - slope * scan))
         far.append(misses > max(_SLIP_SPREADS * 1.4826 * np.median(misses), _LEAST_SLIP * np.median(scan)))
     return far[0] & far[1]

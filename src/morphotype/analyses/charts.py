@@ -6,8 +6,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morphotype.analyses.boxes import Boxes
 from morphotype.analyses.grids import Axis, Grid, Grids, in_order_of_making
@@ -21,7 +19,7 @@ _FOLDS = 5
 _MOST_SCORED = 20_000  # of a fold: enough to know a share to a tenth of a point
 
 
-class GradedChart(BaseEstimator):
+class GradedChart:
     """A run of sizes on the first key, in round steps and without gaps, crossed with steps of the other keys.
 
     The other keys may follow the run, by a round amount a size. The grid and its cells are chosen on a smoothed sample.
@@ -87,7 +85,6 @@ class GradedChart(BaseEstimator):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         values, weights = self._checked(X, sample_weight)
         grids = self._grids(values, weights)
-        validate_data(self, X, skip_check_array=True)
         self.coverage_curve_ = grids.curve
         most = min(self.n_sizes or len(grids.curve), len(grids.curve))
         if self.coverage:
@@ -105,8 +102,7 @@ class GradedChart(BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Rows of `boxes_`, or -1 where no size fits."""
-        check_is_fitted(self)
-        return self.boxes_.assign(validate_data(self, X, dtype=float, reset=False, ensure_all_finite=False))
+        return self.boxes_.assign(np.asarray(X, np.float64))
 
     def held_out(
         self, X: ArrayLike, sample_weight: ArrayLike | None = None, random_state: int = 0

@@ -1,18 +1,14 @@
 """Ward, complete linkage, k-means and PAM behind one call, on weighted features or distances."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import adjusted_rand_score, euclidean_distances
-from threadpoolctl import ThreadpoolController
 
+from morphotype.analyses.kmeans import best_of_random_starts, grid_start, kmeans
 from morphotype.analyses.pam import build_medoids, swap_medoids
 from morphotype.analyses.ward import weighted_ward
 from morphotype.errors import InputError, SettingsError
@@ -22,7 +18,8 @@ from morphotype.weighted import distinct_rows
 METHODS = ("ward", "complete", "kmeans", "pam", "modes")
 BY_MEANS = ("kmeans", "modes")
 MOST_SUBJECTS = 20_000  # whose distances are held in memory
-_KMEANS_STARTS, _SUBSAMPLES = 10, 15
+_SUBSAMPLES, _SUBSAMPLED = 15, 0.8
+_ROUNDING = 1e-7  # of a row's length, in a distance that comes from products
 
 
 @dataclass(frozen=True)
@@ -60,9 +57,13 @@ class Points:
                 f"{len(self):,} subjects are more than the limit of {MOST_SUBJECTS:,} for this method; use k-means"
             )
         centred = self.features - self.features.mean(axis=0)
-        distances = euclidean_distances(centred)
-        # Products leave rounding noise between equal rows, which would make them count as distinct people.
-        distances[distances < 1e-7 * np.linalg.norm(centred, axis=1)] = 0
+        squares = np.einsum("ij,ij->i", centred, centred)
+        distances = centred @ (-2 * centred.T)
+        distances += squares[:, None]
+        distances += squares
+        distances[distances <= _ROUNDING**2 * squares] = 0  # or equal rows would count as distinct people
+        np.fill_diagonal(distances, 0)
+        np.sqrt(distances, out=distances)
         return np.minimum(distances, distances.T)
 
     def subset(self, rows: np.ndarray) -> "Points":
@@ -85,14 +86,14 @@ def linkage(points: Points, method: str) -> np.ndarray:
     """SciPy's linkage matrix. Ward works on any distances, through the Lance-Williams update."""
     if method == "ward" and np.ptp(points.weights):
         return weighted_ward(points.distances, points.weights / points.weights.mean())
-    return hierarchy.linkage(squareform(points.distances, checks=False), method)
+    return scipy.cluster.hierarchy.linkage(scipy.spatial.distance.squareform(points.distances, checks=False), method)
 
 
 def cut_tree(tree: np.ndarray, n_clusters: int) -> np.ndarray:
     """Labels of exactly `n_clusters` clusters, also where merges tie in height."""
     by_rank = tree.copy()
     by_rank[:, 2] = np.arange(1, len(tree) + 1)
-    return hierarchy.fcluster(by_rank, len(tree) + 1.5 - n_clusters, "distance") - 1
+    return scipy.cluster.hierarchy.fcluster(by_rank, len(tree) + 1.5 - n_clusters, "distance") - 1
 
 
 def partitions(
@@ -113,53 +114,9 @@ def partitions(
     # The same distances in fewer columns, or the two leading modes alone.
     modes = PrincipalModes(2 if method == "modes" else None).fit(points.features, sample_weight=points.weights)
     scores = modes.transform(points.features)
-    starts = {k: _grid_start(scores, points.weights, k) if method == "modes" else None for k in counts}
-    return {k: kmeans(scores, points.weights, k, start, random_state) for k, start in starts.items()}, None
-
-
-def kmeans(
-    features: np.ndarray, weights: np.ndarray, k: int, start: np.ndarray | None, random_state: int | None
-) -> np.ndarray:
-    """Labels [n], from the centres `start` [k, p] or from random ones."""
-    from sklearn.cluster import KMeans
-
-    starts = {"n_init": _KMEANS_STARTS} if start is None else {"init": start, "n_init": 1}
-    # Tolerance 0 runs to a fixed point, so that every subject is nearest to its own cluster's mean.
-    model = KMeans(k, tol=0, max_iter=1000, random_state=random_state, **starts)
-    with _thread_pools().limit(limits=1):  # threads would make sums depend on their number
-        return model.fit_predict(features, sample_weight=weights)
-
-
-_thread_pools = cache(ThreadpoolController)
-
-
-def _grid_start(scores: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
-    """The means of k equally heavy cells: bands along the first mode, each split along the last.
-
-    A continuum has many nearly equal k-means optima, and random starts pick among them by chance. One start that
-    follows the data's axes leads to the same optimum in every sample.
-    """
-
-    def parts(rows: np.ndarray, axis: int, ends: np.ndarray) -> list[np.ndarray]:
-        ranked = rows[np.argsort(scores[rows, axis])]
-        cuts = np.searchsorted(np.cumsum(weights[ranked]), ends * weights[ranked].sum() * (1 + 1e-12), "right")
-        return [
-            part if len(part) else ranked[[min(cut, len(ranked) - 1)]]
-            for part, cut in zip(np.split(ranked, cuts[:-1]), cuts, strict=True)
-        ]
-
-    spreads = np.sqrt(weights @ scores**2)
-    counts = [
-        len(band)
-        for band in np.array_split(np.arange(k), -(-k // max(1, round(np.sqrt(k * spreads[-1] / spreads[0])))))
-    ]
-    bands = parts(np.arange(len(scores)), 0, np.cumsum(counts) / k)
-    cells = [
-        cell
-        for band, count in zip(bands, counts, strict=True)
-        for cell in parts(band, -1, np.arange(1, count + 1) / count)
-    ]
-    return np.array([np.average(scores[cell], axis=0, weights=weights[cell]) for cell in cells])
+    if method == "modes":
+        return {k: kmeans(scores, points.weights, grid_start(scores, points.weights, k)) for k in counts}, None
+    return {k: best_of_random_starts(scores, points.weights, k, random_state) for k in counts}, None
 
 
 def stability(
@@ -173,12 +130,20 @@ def stability(
     random, rands, overlaps = np.random.default_rng(random_state), [], []
     whole = points if method in BY_MEANS else Points(points.weights, None, points.distances)
     for _ in range(_SUBSAMPLES):
-        rows = np.sort(random.permutation(n)[: max(k, round(0.8 * n))])
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # a sample may hold fewer than k distinct subjects
-            again = partitions(whole.subset(rows), method, [k], random_state)[0][k]
+        rows = np.sort(random.permutation(n)[: max(k, round(_SUBSAMPLED * n))])
+        again = partitions(whole.subset(rows), method, [k], random_state)[0][k]
         shared = np.bincount(labels[rows] * k + again, minlength=k * k).reshape(k, k)
         either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
-        rands.append(adjusted_rand_score(labels[rows], again))
+        rands.append(_adjusted_rand(shared))
         overlaps.append((shared / np.maximum(either, 1)).max(axis=1))
     return float(np.mean(rands)), np.mean(overlaps, axis=0)
+
+
+def _adjusted_rand(shared: np.ndarray) -> float:
+    """Hubert and Arabie's index, from the counts [k, k] that two partitions' clusters share."""
+    both, first, second, whole = (
+        float((counts * (counts - 1)).sum())
+        for counts in (shared, shared.sum(axis=1), shared.sum(axis=0), shared.sum())
+    )
+    by_chance = first * second / whole
+    return 1.0 if both == first == second else (both - by_chance) / ((first + second) / 2 - by_chance)

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+import scipy
 
 from morphotype.weighted import effective_size
 
@@ -77,7 +77,7 @@ def differences(values: pd.DataFrame, groups: pd.Series, weights: pd.Series) -> 
         for first, second in combinations(moments, 2):
             counts, means, variances, freedoms = np.transpose([moments[first], moments[second]])
             freedom = variances.sum() ** 2 / max((variances**2 / freedoms).sum(), 1e-300)
-            gap, margin = means[1] - means[0], stdtrit(max(freedom, 1), 0.975) * np.sqrt(variances.sum())
+            gap, margin = means[1] - means[0], scipy.special.stdtrit(max(freedom, 1), 0.975) * np.sqrt(variances.sum())
             rows.append((name, first, second, *counts.astype(int), *means, gap, gap - margin, gap + margin))
     names = [
         "measurement",

@@ -5,8 +5,7 @@ from fractions import Fraction
 from itertools import product
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
-from scipy.special import ndtri
+import scipy
 
 from morphotype.errors import SettingsError
 
@@ -149,7 +148,7 @@ class Grids:
             shape
         )
         for axis, parts in enumerate(self.parts[1:], 1):
-            fine = uniform_filter1d(fine, parts, axis, mode="constant", origin=-(parts // 2)) * parts
+            fine = scipy.ndimage.uniform_filter1d(fine, parts, axis, mode="constant", origin=-(parts // 2)) * parts
         return np.concatenate([0 * fine[:1], np.cumsum(fine, axis=0)])
 
     def _likely_shifts(self, values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
@@ -240,7 +239,7 @@ def _smoothed(values: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> tup
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(clipped.T, aweights=weights, ddof=0)))
     width = min(0.8, _SMOOTHING * (weights.sum() ** 2 / (weights @ weights)) ** (-1 / (d + 4)))
     # Multiples of square roots fill the cube evenly, so the result needs no seed.
-    jitter = ndtri(np.outer(np.arange(1, n * copies + 1), np.sqrt([2, 3, 5, 7, 11][:d])) % 1)
+    jitter = scipy.special.ndtri(np.outer(np.arange(1, n * copies + 1), np.sqrt([2, 3, 5, 7, 11][:d])) % 1)
     mean = np.average(clipped, axis=0, weights=weights)
     drawn_in = mean + np.sqrt(1 - width**2) * (values - mean)
     return np.repeat(drawn_in, copies, axis=0) + width * jitter @ (

@@ -3,8 +3,7 @@
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
-from sklearn.base import BaseEstimator
+import scipy
 
 MOST_REFERENCES = 200  # more add time and saved state, and little else
 
@@ -13,7 +12,7 @@ _PASSES = 3
 _SAME_SCAN = 0.1  # standard deviations, at every vertex; rounding in a file changes less
 
 
-class _PeakScreen(BaseEstimator):
+class _PeakScreen:
     """Faulty subjects must not teach the model what is normal, so it is fitted again without those that it finds.
 
     Attributes
@@ -38,7 +37,7 @@ class _PeakScreen(BaseEstimator):
             logs = np.log(np.maximum(peaks, 1e-3))
             middle = np.median(logs[trusted])
             # From the lower half, which no share of faults can widen.
-            spread = max(_LEAST_SPREAD, (middle - np.quantile(logs[trusted], 0.25)) / ndtri(0.75))
+            spread = max(_LEAST_SPREAD, (middle - np.quantile(logs[trusted], 0.25)) / scipy.special.ndtri(0.75))
             self.fence_ = max(
                 self.least_fence, float(np.exp(middle + self.fence_spreads * (1 + 4 / len(rows)) * spread))
             )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
+import scipy
 
 PREDICTORS = ("stature_mm", "mass_kg", "age_years")
 
@@ -55,7 +55,7 @@ def carry(sample: pd.DataFrame, target: pd.DataFrame, seed: int) -> Carried:
         drawn = random.choice(rows, _MOST_SYNTHETIC, replace=False)
         rows, rest = np.sort(drawn), rest * rest[rows].sum() / rest[drawn].sum()
     # Beyond the sample's edge the nearest are always the same few, so half the donors are anyone.
-    near = KDTree(own).query(wanted[rows], range(1, min(_NEIGHBOURS, len(own)) + 1))[1]
+    near = scipy.spatial.KDTree(own).query(wanted[rows], range(1, min(_NEIGHBOURS, len(own)) + 1))[1]
     near = near[np.arange(len(rows)), random.integers(near.shape[1], size=len(rows))]
     donors = np.where(random.random(len(rows)) < 0.5, near, random.integers(len(own), size=len(rows)))
     return Carried(weights, target.iloc[rows][names].assign(weight=rest[rows], donor=sample.index[donors]))

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from morphotype.threads import one_thread
+
 _PENALTIES = np.logspace(-6, 2, 33)  # of the features' mean sum of squares
 _FOLDS = 10
 _SLIP_SPREADS = 6.0
@@ -22,6 +24,7 @@ class Ridge:
         return np.exp(line) if self.is_logged else line
 
 
+@one_thread
 def fit_ridge(X: np.ndarray, y: np.ndarray) -> Ridge:
     """With the penalty that leaves the least error when each row is left out."""
     from sklearn.linear_model import RidgeCV

@@ -1,14 +1,11 @@
 """Anomalies as subjects that stay alone until late under complete linkage (section 3 of the homology paper)."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
-from scipy.special import ndtri
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morphotype.analyses.clustering import Points, linkage
 from morphotype.errors import InputError
@@ -19,7 +16,7 @@ _LEAST_SPREAD = 0.2  # of log heights; real cohorts have about 0.28, and near-co
 _SAME_SUBJECT = 1e-4  # of the cut; rounding in a file moves a subject less
 
 
-class LateSingletons(BaseEstimator):
+class LateSingletons:
     """Flag the subjects that are clusters of one where the complete-linkage tree is cut.
 
     Without labels, the cut is an upper fence on the heights at which subjects first join a cluster: their median and
@@ -49,14 +46,9 @@ class LateSingletons(BaseEstimator):
     def __init__(self, metric: str = "precomputed") -> None:
         self.metric = metric
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        return tags
-
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """`X` holds distances [n, n] or features [n, p]. `y` [n] is true for the known anomalies, if any."""
-        points = Points.of(validate_data(self, X, dtype=np.float64), self.metric)
+        points = Points.of(np.asarray(X, np.float64), self.metric)
         n = len(points.distances)
         if n < 3:
             raise InputError(f"screening needs at least 3 subjects, and there are {n} (n_samples={n})")
@@ -80,9 +72,8 @@ class LateSingletons(BaseEstimator):
 
         `X` holds distances to the fitted subjects [m, n], or features. A fitted subject gets its own score back.
         """
-        check_is_fitted(self)
-        data = validate_data(self, X, dtype=np.float64, reset=False)
-        distances = data if self.features_ is None else cdist(data, self.features_)
+        data = np.asarray(X, np.float64)
+        distances = data if self.features_ is None else scipy.spatial.distance.cdist(data, self.features_)
         n = len(self.heights_)
         farthest = np.empty((2 * n - 1, len(distances)))
         farthest[:n] = distances.T
@@ -116,8 +107,8 @@ def _upper_fence(heights: np.ndarray) -> float:
     if len(positive) <= len(heights) / 2:  # mostly copies: there is no usual spread to compare with
         return float(heights.max())
     logs = np.log(positive)
-    spread = max(_LEAST_SPREAD, np.median(np.abs(logs - np.median(logs))) / ndtri(0.75))
-    return float(np.exp(np.median(logs) - spread * ndtri(_FALSE_ALARM_CHANCE / len(heights))))
+    spread = max(_LEAST_SPREAD, np.median(np.abs(logs - np.median(logs))) / scipy.special.ndtri(0.75))
+    return float(np.exp(np.median(logs) - spread * scipy.special.ndtri(_FALSE_ALARM_CHANCE / len(heights))))
 
 
 def _criterion_curve(first_merges: np.ndarray, known: np.ndarray) -> pd.DataFrame:

@@ -1,16 +1,14 @@
 """Body types: clusters, how many, who represents each, and where a new person belongs."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.metrics import pairwise_distances_argmin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from morphotype.analyses.clustering import BY_MEANS, Points, kmeans, partitions, stability
+from morphotype.analyses.clustering import BY_MEANS, Points, partitions, stability
 from morphotype.analyses.indices import PartitionFigures, choose_count, index_curves
+from morphotype.analyses.kmeans import kmeans
 from morphotype.errors import InputError
 from morphotype.spaces.modes import PrincipalModes
 from morphotype.weighted import checked_weights
@@ -19,9 +17,10 @@ from morphotype.weighted import checked_weights
 SUBJECTS_PER_TYPE, LEAST_SHARE = 5, 0.02
 # Among more than the first, k-means takes its indices from a sample of the second, and its other counts from one of the third.
 MOST_PAIRED, _INDEXED, _SURVEYED = 3500, 1200, 8000
+_PAIRS_PER_BLOCK = 250_000  # stays in the processor's cache
 
 
-class Morphotypes(ClusterMixin, BaseEstimator):
+class Morphotypes:
     """Cluster subjects into types, numbered from the most common.
 
     Parameters
@@ -80,16 +79,11 @@ class Morphotypes(ClusterMixin, BaseEstimator):
         self.indices = indices
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        return tags
-
     def fit(
         self, X: ArrayLike, y: None = None, order_by: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """With `order_by` [n], types are numbered by its mean in them, from the least. A whole weight counts as so many rows."""
-        data = validate_data(self, X, dtype=np.float64)
+        data = np.asarray(X, np.float64)
         weights = checked_weights(sample_weight, len(data))
         used = np.flatnonzero(weights)
         points, firsts = Points.of(data, self.metric, weights).subset(used).merged()
@@ -148,8 +142,7 @@ class Morphotypes(ClusterMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Types for features [m, p], or for distances to the fitted subjects [m, n]."""
-        check_is_fitted(self)
-        return self.anchor_labels_[nearest_anchor(validate_data(self, X, dtype=np.float64, reset=False), self.anchors_)]
+        return self.anchor_labels_[nearest_anchor(np.asarray(X, np.float64), self.anchors_)]
 
     def _on_everyone(self, points: Points, surveyed: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """A partition of some of the points, fitted again on all."""
@@ -159,7 +152,7 @@ class Morphotypes(ClusterMixin, BaseEstimator):
         if self.method == "modes":
             return partitions(points, self.method, [count])[0][count]
         start = _means(points.subset(surveyed), labels)
-        return kmeans(points.features, points.weights, count, start, self.random_state)
+        return kmeans(points.features, points.weights, start)
 
     def _anchor(self, data: np.ndarray, points: Points, labels: np.ndarray, rows: np.ndarray, is_merged: bool) -> None:
         by_members = self.linkage_ is not None or is_merged
@@ -187,7 +180,11 @@ def nearest_anchor(X: ArrayLike, anchors: np.ndarray) -> np.ndarray:
     """For features [m, p] and anchors [k, p]; or for distances [m, n] and anchors [k] that name their columns."""
     if anchors.ndim == 1:
         return np.asarray(X)[:, anchors].argmin(axis=1)
-    return pairwise_distances_argmin(np.asarray(X, dtype=np.float64), anchors)
+    rows, middle = np.asarray(X, np.float64), anchors.mean(axis=0)
+    corners = anchors - middle
+    halves = (corners**2).sum(axis=1) / 2
+    blocks = np.array_split(rows, 1 + len(rows) * len(anchors) // _PAIRS_PER_BLOCK)
+    return np.concatenate([(halves - (block - middle) @ corners.T).argmin(axis=1) for block in blocks])
 
 
 def _ordered(labels: np.ndarray, points: Points, keys: np.ndarray | None) -> np.ndarray:

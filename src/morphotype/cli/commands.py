@@ -285,7 +285,7 @@ def assign(
     """
     options = dict(locals())
     with imports_without_garbage_collection():
-        from morphotype.api import assign_to_file
+        from morphotype.study.assign import assign_to_file
 
     table = execute(assign_to_file, **options)
     list_rejected(table, out.name, [*table.attrs["notes"], *count_sizes(table), f"Table: {out}"])

@@ -1,9 +1,8 @@
 """The topology space: persistence diagrams, as silhouettes or as Wasserstein distances."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Self
-
-from sklearn import clone
 
 from morphotype.cohort.cohort import Cohort
 from morphotype.elements import element, register
@@ -12,7 +11,7 @@ from morphotype.features.options import SpaceChoice
 from morphotype.features.space import Gathered, Space
 from morphotype.parts import Body
 from morphotype.records.descriptors import Descriptors, Topology
-from morphotype.spaces.topology.estimators import PersistenceSilhouettes, WassersteinDistances
+from morphotype.spaces.topology.features import PersistenceSilhouettes, WassersteinDistances
 
 _PAPER_WEIGHTING = {"body": "birth", "trunk": "midlife"}
 
@@ -52,7 +51,7 @@ class TopologySpace(Space):
         if sampling == "auto":
             samplings = {record.sampling for record in data.records(ids, self.recipe).values()}
             sampling = "even" if "even" in samplings else "vertices"
-        return replace(self, recipe=replace(self.recipe, sampling=sampling), estimator=clone(self.estimator))
+        return replace(self, recipe=replace(self.recipe, sampling=sampling), estimator=copy(self.estimator))
 
     def gather(self, data: Cohort, ids: list[str]) -> Gathered:
         # Scans that `auto` has already sampled in this way need not be read again.

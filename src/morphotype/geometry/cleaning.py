@@ -6,8 +6,7 @@ A mesh only loses faces, so its vertices keep their numbers.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
-from scipy.spatial import ConvexHull, KDTree
+import scipy
 
 from morphotype.geometry.sampling import even_points, occupied_cells
 from morphotype.geometry.scan import Scan
@@ -106,9 +105,9 @@ def _without_fragments(scan: Scan) -> Scan:
     """Repeated, since one point far away makes the grid too coarse to see the near ones."""
     while scan.extent.max() > 0:
         occupied, cells = occupied_cells(scan, scan.extent.max() / _CELLS)
-        if ndimage.label(occupied, np.ones((3, 3, 3)))[1] <= 1:
+        if scipy.ndimage.label(occupied, np.ones((3, 3, 3)))[1] <= 1:
             break
-        labels = ndimage.label(ndimage.maximum_filter(occupied, 2), np.ones((3, 3, 3)))[0][cells]
+        labels = scipy.ndimage.label(scipy.ndimage.maximum_filter(occupied, 2), np.ones((3, 3, 3)))[0][cells]
         sizes = np.bincount(labels[scan.is_used], minlength=labels.max() + 1)
         wanted = (sizes >= _LARGEST_FRAGMENT * sizes.max())[labels]
         if wanted[scan.is_used].all() or wanted[scan.is_used].mean() < 0.5:  # half is no fragments, but a sparse scan
@@ -124,7 +123,7 @@ def _find_plane(scan: Scan) -> tuple[Plane, float] | None:
     if len(points) < _FEWEST_POINTS:
         return None
     seeds = points[:: len(points) // 80 + 1]
-    patches = points[KDTree(points, balanced_tree=False).query(seeds, 16)[1]]
+    patches = points[scipy.spatial.KDTree(points, balanced_tree=False).query(seeds, 16)[1]]
     middles = patches.mean(axis=1)
     offsets = patches - middles[:, None]
     normals = np.linalg.eigh(offsets.swapaxes(1, 2) @ offsets)[1][:, :, 0]
@@ -156,7 +155,7 @@ def _as_floor(
         return None
 
     axes = plane_axes(normal)[:2].T
-    shadow = ConvexHull((points[is_above] - middle) @ axes, qhull_options="QJ").equations
+    shadow = scipy.spatial.ConvexHull((points[is_above] - middle) @ axes, qhull_options="QJ").equations
 
     def outside(some: np.ndarray) -> np.ndarray:
         return some[((some - middle) @ axes @ shadow[:, :2].T + shadow[:, 2]).max(axis=1) > cell]

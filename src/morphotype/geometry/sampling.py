@@ -1,7 +1,7 @@
 """Evenly spread points from a scan of any density."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from morphotype.compiled import kernel
 from morphotype.geometry.scan import Scan
@@ -55,7 +55,7 @@ def point_spacing(scan: Scan) -> float:
     """The side of the square of surface that each point of a cloud stands for; 0 for a mesh."""
     if scan.faces is not None or len(scan.vertices) <= _NEIGHBOURS:
         return 0.0
-    tree = KDTree(scan.vertices, balanced_tree=False, compact_nodes=False)
+    tree = scipy.spatial.KDTree(scan.vertices, balanced_tree=False, compact_nodes=False)
     radii = tree.query(scan.vertices[:: len(scan.vertices) // 2000 + 1], [_NEIGHBOURS + 1])[0]
     return float(np.quantile(radii, 0.75) * np.sqrt(np.pi / _NEIGHBOURS))
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from morphotype.analyses.archetypal.estimators import Archetypes, Archetypoids, mixtures_of
+from morphotype.analyses.archetypal.analysis import Archetypes, Archetypoids, mixtures_of
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.samples import in_blocks
 from morphotype.elements import element

@@ -224,7 +224,7 @@ class Screen(SpaceChoice, Question):
         if (self.implied_space or default) != "topology" or self.summary == "silhouette":
             return choose_projection(cohort, self, default)
         projection = choose_projection(cohort, self.model_copy(update={"summary": "wasserstein"}), default)
-        projection.space.estimator.set_params(degrees=_PAPERS_DEGREES)
+        projection.space.estimator.degrees = _PAPERS_DEGREES
         return projection
 
     def _fit_group(

@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from morphotype import elements
 from morphotype.errors import InputError, SettingsError
@@ -47,7 +47,7 @@ class Registered(Descriptor[Registration | None]):
             raise SettingsError(f"{path}: cannot serve as the template: {error}") from error
         # Only the winding may change: users rely on their template's vertex numbers.
         vertices, faces = part.scan.vertices, outward_surface(part.scan, welding=False).scan.triangles
-        landmarks = None if placed is None else KDTree(part.original.vertices).query(placed)[1]
+        landmarks = None if placed is None else scipy.spatial.KDTree(part.original.vertices).query(placed)[1]
         return cls(digest_arrays(vertices, faces, landmarks), vertices, faces, landmarks)
 
     def __call__(self, part: Part) -> Registration | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.cluster import hierarchy
+import scipy
 
 from morphotype.spaces.topology.persistence import Diagram
 from morphotype.spaces.topology.summaries import barcode, landscapes, silhouette
@@ -97,7 +97,7 @@ def dendrogram(tree: np.ndarray, ids: Sequence[str], shades: Sequence[str], cut:
     n, of_nodes = len(ids), list(shades)
     for left, right in tree[:, :2].astype(int).tolist():
         of_nodes.append(of_nodes[left] if of_nodes[left] == of_nodes[right] else MUTED)
-    drawn = hierarchy.dendrogram(
+    drawn = scipy.cluster.hierarchy.dendrogram(
         tree,
         p=_MOST_LEAVES,
         truncate_mode="lastp",

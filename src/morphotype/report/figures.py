@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from morphotype.analyses.clustering import kmeans
 from morphotype.analyses.indices import compared_counts
+from morphotype.analyses.kmeans import grid_start, kmeans
 from morphotype.analyses.types import LEAST_SHARE
 from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.questions.compare import ComparisonAnswer
@@ -240,7 +240,10 @@ def against_clusters(study: Study, group: str) -> Chart:
     scores = found.scores.set_index("id").filter(regex=r"^PC\d+$")
     scores = scores.assign(PC2=scores.get("PC2", 0.0))
     dots, cases = _dots(scores), scores.reindex(found.table["id"])
-    centres = kmeans(dots.to_numpy(), np.ones(len(dots)), min(len(cases), len(dots.drop_duplicates())), None, 0)
+    weights = np.ones(len(dots))
+    centres = kmeans(
+        dots.to_numpy(), weights, grid_start(dots.to_numpy(), weights, min(len(cases), len(dots.drop_duplicates())))
+    )
     ends = 2 * np.vstack([np.diag(scores[["PC1", "PC2"]].std()), -np.diag(scores[["PC1", "PC2"]].std())])
     names = [text(name) for name in found.table["archetype"]]
 

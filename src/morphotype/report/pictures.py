@@ -6,8 +6,8 @@ import io
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 from morphotype.compiled import kernel
 
@@ -75,10 +75,10 @@ def _shade(depth: np.ndarray, smoothing: float) -> np.ndarray:
     """RGBA [h, w, 4], lit by the slope of the depth."""
     covered = np.isfinite(depth)
     filled = np.where(covered, depth, depth[covered].max(initial=0) + 20).astype(np.float32)
-    down, right = (gaussian_filter(np.clip(slope, -4, 4), smoothing) for slope in np.gradient(filled))
+    down, right = (scipy.ndimage.gaussian_filter(np.clip(slope, -4, 4), smoothing) for slope in np.gradient(filled))
     light = (right * _LIGHT[0] + down * _LIGHT[1] + _LIGHT[2]) / np.sqrt(right**2 + down**2 + 1)
     colour = (0.45 + 0.6 * np.clip(light, 0, 1))[..., None] * _CLAY
-    return np.dstack([colour, 255 * gaussian_filter(covered.astype(np.float32), 0.5)]).astype(np.uint8)
+    return np.dstack([colour, 255 * scipy.ndimage.gaussian_filter(covered.astype(np.float32), 0.5)]).astype(np.uint8)
 
 
 def _draw_points(points: np.ndarray, radius: int, depth: np.ndarray) -> None:

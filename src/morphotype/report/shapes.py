@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.interpolate import RBFInterpolator
-from scipy.spatial.distance import cdist
+import scipy
 
 from morphotype.geometry.relief import Smoother
 from morphotype.questions.morphs import Morphs
@@ -37,7 +36,7 @@ def deformation_grids(morphs: Morphs, names: Sequence[str]) -> list[Chart]:
     lines += [np.linspace([xs[0], y], [xs[-1], y], _GRID_POINTS) for y in ys]
     links, charts = _links(morphs), []
     for index, (name, shape) in enumerate(zip(names, shapes, strict=True)):
-        warp = RBFInterpolator(mean, shape, kernel="thin_plate_spline", smoothing=1e-3 * step**2)
+        warp = scipy.interpolate.RBFInterpolator(mean, shape, kernel="thin_plate_spline", smoothing=1e-3 * step**2)
         traces = [
             trace(
                 *_broken([warp(line) for line in lines]), GRID, line={"color": "#c9d1da", "width": 1}, hoverinfo="skip"
@@ -119,7 +118,7 @@ def _links(morphs: Morphs) -> np.ndarray:
     """Pairs of landmarks with no third that is nearer to both: they follow an outline, and cross nothing."""
     if len(morphs.mean) > _MOST_LINKED:
         return np.empty((0, 2), int)
-    apart = cdist(morphs.mean, morphs.mean)
+    apart = scipy.spatial.distance.cdist(morphs.mean, morphs.mean)
     return np.argwhere(np.triu([row <= np.maximum(row, apart).min(axis=1) for row in apart], 1))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
+import scipy
 
 from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.relief import Smoother
@@ -199,7 +199,7 @@ def _distances(points: np.ndarray, whole: np.ndarray, mean: Mesh | None) -> str 
         surface, [0.05, 0.95], axis=0
     ).mean(axis=0) * [1, 1, 0]
     normals = outward_normals(surface, mean.faces)
-    nearest = KDTree(surface).query(points)[1]
+    nearest = scipy.spatial.KDTree(surface).query(points)[1]
     return packed(np.einsum("ij,ij->i", points - surface[nearest], normals[nearest]).round().clip(-127, 127), "i1")
 
 

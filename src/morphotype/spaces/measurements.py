@@ -6,12 +6,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from morphotype.weighted import checked_weights, column_variances
 
 
-class MeasurementFeatures(TransformerMixin, BaseEstimator):
+class MeasurementFeatures:
     """Standardised measurements, or ratios of them.
 
     Parameters
@@ -41,6 +40,9 @@ class MeasurementFeatures(TransformerMixin, BaseEstimator):
         spread = np.sqrt(column_variances(values, weights))
         self.scale_ = np.where(spread > 1e-12 * abs(self.mean_), spread, np.inf)  # a constant column says nothing
         return self
+
+    def fit_transform(self, table: pd.DataFrame, y: None = None, sample_weight: ArrayLike | None = None) -> np.ndarray:
+        return self.fit(table, y, sample_weight).transform(table)
 
     def transform(self, table: pd.DataFrame) -> np.ndarray:
         return (self.values(table).to_numpy() - self.mean_) / self.scale_

@@ -4,17 +4,15 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.extmath import randomized_svd, svd_flip
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from morphotype.threads import one_thread
 from morphotype.weighted import checked_weights
 
 _NO_VARIANCE = 1e-13
 _EXACT_UP_TO = 1500  # rows or columns, whichever are fewer
 
 
-class PrincipalModes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PrincipalModes:
     """Principal components, from whichever of the two Gram matrices is smaller. Modes without variance are dropped.
 
     Unlike scikit-learn's `PCA` it takes weights, and it is several times as fast on meshes, which have more columns than rows.
@@ -46,7 +44,7 @@ class PrincipalModes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """A whole weight counts as so many rows."""
-        data = validate_data(self, X, dtype=[np.float64, np.float32])
+        data = np.asarray(X)
         weights = checked_weights(sample_weight, len(data))
         weights = weights / min(weights[weights > 0].min(), 1)
         self.mean_ = weights @ data / weights.sum() if np.ptp(weights) else data.mean(axis=0, dtype=np.float64)
@@ -54,7 +52,10 @@ class PrincipalModes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         centred *= np.sqrt(weights)[:, None]
         is_wide = centred.shape[1] > len(centred)
         if self.n_modes and min(centred.shape) > _EXACT_UP_TO:
-            _, singular, modes = randomized_svd(centred, self.n_modes, n_iter=1, random_state=0)
+            from sklearn.utils.extmath import randomized_svd
+
+            with one_thread:
+                _, singular, modes = randomized_svd(centred, self.n_modes, n_iter=1, random_state=0)
             squares = singular**2
         else:
             squares, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
@@ -62,21 +63,17 @@ class PrincipalModes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             modes = axes.T @ centred / np.sqrt(np.maximum(squares, 1e-30))[:, None] if is_wide else axes.T
         kept = squares > _NO_VARIANCE * squares[0]
         kept[0] = True
-        self.modes_ = svd_flip(None, modes[kept], u_based_decision=False)[1]
+        modes = modes[kept]
+        self.modes_ = modes * np.sign(np.take_along_axis(modes, abs(modes).argmax(axis=1)[:, None], axis=1))
         degrees = max(weights.sum() - 1, 1)
         self.variances_, self.total_variance_ = squares[kept] / degrees, float(np.vdot(centred, centred)) / degrees
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Scores [m, n_modes] for features [m, p]."""
-        check_is_fitted(self)
-        data = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        data = np.asarray(X)
         return data @ self.modes_.T - self.mean_ @ self.modes_.T
 
     def inverse_transform(self, scores: ArrayLike) -> np.ndarray:
         """Features [m, p] for scores [m, n_modes]."""
         return self.mean_ + np.asarray(scores) @ self.modes_
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.modes_)

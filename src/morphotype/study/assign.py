@@ -9,14 +9,17 @@ import pandas as pd
 
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.columns import labels_of
-from morphotype.cohort.inputs import Inputs
+from morphotype.cohort.inputs import Inputs, PathLike
 from morphotype.cohort.opening import open_cohort
-from morphotype.errors import SettingsError
+from morphotype.errors import NothingUsableError, SettingsError, as_wrong_call
+from morphotype.io.replacing import replacing
 from morphotype.io.tables.names import composed, sex_of
+from morphotype.io.tables.writing import write_csv
 from morphotype.questions.base import Placed
 from morphotype.questions.measure import MeasurementsAnswer
 from morphotype.records.descriptors import Overview
 from morphotype.records.stage import Progress, silent
+from morphotype.store.folder import open_stored
 from morphotype.store.results import Fitted
 from morphotype.study.settings import make_settings
 from morphotype.study.table import subjects_table
@@ -65,6 +68,22 @@ def assign(
         columns = [*(each.columns for each in parts), worded.to_frame("assignment_notes")]
         table = subjects_table(cohort, columns)[0]
     table.attrs["notes"] = list(map(str, cohort.notes))
+    return table
+
+
+def assign_to_file(study: PathLike, inputs: Inputs, out: PathLike, **options: Any) -> pd.DataFrame:
+    """`Study.assign`, from a study's folder to a CSV file. Only a table that this wrote before is replaced."""
+    path = Path(out)
+    if path.exists() and (path.is_dir() or b"assignment_notes" not in path.read_bytes().partition(b"\n")[0]):
+        raise SettingsError(f"{path}: exists, and is no table of assigned subjects; choose another --out")
+    with as_wrong_call():
+        fitted = open_stored(Path(study)).fitted()
+    table = assign(fitted, inputs, **options)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as temporary:
+        write_csv(table, temporary)
+    if (table["status"] == "unreadable").all():
+        raise NothingUsableError(f"no input can be read. The first, {table['id'].iloc[0]}: {table['reason'].iloc[0]}")
     return table
 
 

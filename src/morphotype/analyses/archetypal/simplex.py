@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from morphotype.compiled import kernel
+from morphotype.compiled import interpreted, kernel
 
 _MOST_SUPPORT = 500
+_FEW_WEIGHTS = 200  # plain Python finds them in a hundredth of a second
 _RELATIVE_TOLERANCE = 1e-13
 
 
@@ -104,5 +105,6 @@ def project_onto_hull(gram: np.ndarray, products: np.ndarray, weights: np.ndarra
 def convex_weights(gram: np.ndarray, products: np.ndarray) -> np.ndarray:
     """[n, k], as `project_onto_hull` from a cold start."""
     weights = np.zeros(products.shape)
-    project_onto_hull(np.ascontiguousarray(gram), np.ascontiguousarray(products), weights)
+    project = interpreted(project_onto_hull) if products.size <= _FEW_WEIGHTS else project_onto_hull
+    project(np.ascontiguousarray(gram), np.ascontiguousarray(products), weights)
     return weights

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.body.cover import clothed, skirt
@@ -183,7 +183,7 @@ def _stance(fit: Fit) -> np.ndarray:
     """The rotation [3, 3] that takes the trunk and legs, as a whole, from the standard stance to the scan."""
     rows = np.flatnonzero(~anatomy().is_arm & ~anatomy().is_head)[::10]
     posed, standard = (each - each.mean(axis=0) for each in (fit.expected[rows], fit.unposed(fit.expected[rows], rows)))
-    return Rotation.align_vectors(posed, standard)[0].as_matrix()
+    return scipy.spatial.transform.Rotation.align_vectors(posed, standard)[0].as_matrix()
 
 
 def _plate(fit: Fit, up: np.ndarray) -> np.ndarray | None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.body.framing import FoundBody
@@ -221,7 +221,9 @@ class Tailor:
         """From these landmarks over the shoulder and the elbow to the wrist, as long as it is when the arm hangs."""
         line = self.body.line(*(self.body.landmark(name, side) for name in (*start, "shoulder", "elbow", "wrist")))
         path, joint = line.on(self.vertices), self._joint("shoulder", side)
-        lowered = Rotation.from_rotvec(np.outer(self.body.arm_shares[line.edges[:, 0]], [0, side * _TO_HANGING, 0]))
+        lowered = scipy.spatial.transform.Rotation.from_rotvec(
+            np.outer(self.body.arm_shares[line.edges[:, 0]], [0, side * _TO_HANGING, 0])
+        )
         return Tape(Tape.along(lowered.apply(path - joint)).value, path)
 
     def shoulder_slope(self, side: int) -> Tape:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import coo_matrix, csgraph
+import scipy
 
 from morphotype.compiled import kernel
 from morphotype.geometry.faults.signs import Sign, peak
@@ -69,8 +69,11 @@ def _holes(surface: Surface, leeway: Leeway) -> Sign:
         return Sign(0.0, np.zeros(3))
     ends = surface.scan.vertices[edges]
     numbers = np.unique(edges, return_inverse=True)[1].reshape(-1, 2)
-    graph = coo_matrix((np.ones(len(edges)), tuple(numbers.T)), (numbers.max() + 1,) * 2)
-    rims, middles = csgraph.connected_components(graph, directed=False)[1][numbers[:, 0]], ends.mean(axis=1)
+    graph = scipy.sparse.coo_matrix((np.ones(len(edges)), tuple(numbers.T)), (numbers.max() + 1,) * 2)
+    rims, middles = (
+        scipy.sparse.csgraph.connected_components(graph, directed=False)[1][numbers[:, 0]],
+        ends.mean(axis=1),
+    )
     lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) / leeway(middles) + 1e-12
     totals = np.bincount(rims, lengths)
     return peak(

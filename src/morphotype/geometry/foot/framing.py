@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import ConvexHull
+import scipy
 
 from morphotype.geometry.cleaning import Plane
 from morphotype.geometry.foot.fitting import COARSE, USUAL_FOOT_LENGTH_MM, glance
@@ -84,7 +84,7 @@ def _sole_normals(points: np.ndarray, near: np.ndarray | None = None) -> Iterato
 
     The hull spans soles that were not scanned. Its faces within about `_WOBBLE` of each other count as one stretch.
     """
-    hull = ConvexHull(points, qhull_options="QJ")
+    hull = scipy.spatial.ConvexHull(points, qhull_options="QJ")
     normals, areas = -hull.equations[:, :3], np.linalg.norm(centres_and_normals(points, hull.simplices)[1], axis=1)
     seeds = normals[np.argsort(-areas)[:200]] if near is None else near[None]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+import scipy
 
 from morphotype.compiled import kernel
 from morphotype.geometry.model.model import Found, Model, Posture, rotation_and_slope, skinned
@@ -82,7 +82,9 @@ def fit_stage(model: Model, posture: Posture, target: Patches, stage: Stage) -> 
         rows = _jacobian(found.vertices, found.directions, found.gaps, strengths, rest, maps, places, levers, *skin)
         products = (rows.T @ rows).astype(float)
         now = np.concatenate([np.zeros(4), posture.angles.ravel(), posture.scores[:n_modes]])
-        step = dposv(products[:-1, :-1] + np.diag(spreads**-2), products[-1, :-1] + (usual - now) / spreads**2)[1]
+        step = scipy.linalg.lapack.dposv(
+            products[:-1, :-1] + np.diag(spreads**-2), products[-1, :-1] + (usual - now) / spreads**2
+        )[1]
         angles, scores = posture.angles + step[4 : 4 + n_angles].reshape(-1, 3), posture.scores.copy()
         facing, angles[0] = posture.facing @ rotation_and_slope(angles[0])[0], 0
         scores[:n_modes] += step[4 + n_angles :]

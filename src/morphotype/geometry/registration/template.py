@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from importlib.resources import files
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from morphotype.errors import InputError
 from morphotype.geometry.body.framing import find_framed
@@ -90,7 +90,7 @@ def bundled_template(name: str) -> Template:
 
 def lying_on(scan: Scan, landmarks: np.ndarray) -> np.ndarray:
     """Landmarks [k, 3] as they are or turned from RAS to LPS, in which 3D Slicer saves meshes: whichever lie on the scan."""
-    tree, choices = KDTree(scan.points), (landmarks, landmarks * LPS_TO_RAS)
+    tree, choices = scipy.spatial.KDTree(scan.points), (landmarks, landmarks * LPS_TO_RAS)
     gaps = [tree.query(each)[0] / scan.extent.max() for each in choices]
     nearer = int(gaps[1].mean() < gaps[0].mean())
     if gaps[nearer].max() > _ON_THE_SCAN:

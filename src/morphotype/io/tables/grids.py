@@ -39,16 +39,23 @@ def read_grids(path: Path) -> list[Grid]:
 
 
 def _text_grid(path: Path) -> Grid:
-    import clevercsv
-
     text = read_text(path)
     if text.startswith("PK\x03\x04") or text.count("\0", 0, 1000) > 10:
         raise InputError("is not text, despite its suffix; if it is a workbook, name it .xlsx or .xls")
     sample = "\n".join([line for line in text[:100_000].splitlines() if line.strip()][:30])
-    dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|") if sample else None
-    delimiter = (dialect and dialect.delimiter) or ("," if "," in sample or ".txt" not in path.suffixes else " ")
+    delimiter = _other_delimiter(sample) or ("," if "," in sample or ".txt" not in path.suffixes else " ")
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     return Grid("", [[cell.strip() for cell in row] for row in rows], delimiter)
+
+
+def _other_delimiter(sample: str) -> str | None:
+    """The detector is slow to load, and has nothing to decide where there are only commas."""
+    if not any(each in sample for each in ";\t|"):
+        return None
+    from clevercsv import Detector
+
+    dialect = Detector().detect(sample, delimiters=",;\t|")
+    return dialect and dialect.delimiter
 
 
 def _sheets(path: Path) -> list[Grid]:

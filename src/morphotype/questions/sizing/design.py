@@ -1,6 +1,7 @@
 """Make a chart from a preset, or on the user's own keys."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ def anchored(cut: Cut, base: dict[str, float]) -> Cut:
     )
 
 
-def fitted(cut: Cut, values: pd.DataFrame, weights: np.ndarray, **options: float | None) -> GradedChart:
+def fitted(cut: Cut, values: pd.DataFrame, weights: np.ndarray, **options: Any) -> GradedChart:
     keys = cut.keys
     model = GradedChart(
         [key.step / 2 for key in keys],
@@ -57,8 +58,9 @@ def fitted(cut: Cut, values: pd.DataFrame, weights: np.ndarray, **options: float
         grains=[key.grain for key in keys],
         follow=[key.follows for key in keys],
         wider=cut.wider and (keys[0].anchor + cut.wider[0], cut.wider[1]),
+        **options,
     )
-    return model.set_params(**options).fit(values[[key.name for key in keys]].to_numpy(), sample_weight=weights)
+    return model.fit(values[[key.name for key in keys]].to_numpy(), sample_weight=weights)
 
 
 def by_default(cuts: list[Cut], most: int, values: pd.DataFrame, weights: np.ndarray) -> tuple[Cut, GradedChart]:

@@ -5,7 +5,6 @@ from functools import reduce
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from morphotype.errors import InputError, SettingsError
 from morphotype.spaces.currents.exact import UNLIKE, Current, Shape, paper_bandwidth
@@ -16,7 +15,7 @@ _MARGIN = 0.1  # of the fitted extent, on every side
 _SPARE_COLUMNS = 32
 
 
-class CurrentsEmbedding(TransformerMixin, BaseEstimator):
+class CurrentsEmbedding:
     """Embed meshes, closed 2D outlines, or any `Current`s, as they are placed.
 
     The Gaussian kernel is a product over axes. Each axis gets the kernel's leading eigenfunctions on the fitted

@@ -4,7 +4,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from morphotype.compiled import kernel
 from morphotype.errors import InputError, SettingsError
@@ -15,7 +14,7 @@ _CONVERGED = 1e-10
 _MOST_ROUNDS = 1000
 
 
-class TangentCoordinates(TransformerMixin, BaseEstimator):
+class TangentCoordinates:
     """Configurations [n, k, m] of corresponding points as vectors [n, k * m] in the tangent space at their mean.
 
     Position, size and rotation are removed. A row reshapes to [k, m].

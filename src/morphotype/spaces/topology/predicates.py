@@ -3,13 +3,9 @@
 Vectors are tuples of whole-number floats, the differences of snapped points.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import float64
-from numba.extending import intrinsic
 
-from morphotype.compiled import kernel
+from morphotype.compiled import fused_multiply_add, kernel
 from morphotype.spaces.topology import exact
 
 Vector = tuple[float, float, float]
@@ -20,11 +16,6 @@ _ORIENTATION_BOUND = 2e-15**2
 _IN_SPHERE_BOUND = 4e-15**2
 # Cancellation that a circumcentre may suffer in floating point. It leaves twelve good digits or more.
 _MOST_CANCELLATION = 500.0
-
-
-@intrinsic
-def _fused_multiply_add(_context: Any, _a: Any, _b: Any, _c: Any) -> Any:
-    return float64(float64, float64, float64), lambda _, builder, __, arguments: builder.fma(*arguments)
 
 
 @kernel
@@ -47,7 +38,7 @@ def dot(a: Vector, b: Vector) -> float:
 def _determinant2(a: float, b: float, c: float, d: float) -> float:
     """a * d - b * c to the last two bits, however much cancels (Kahan's method)."""
     product = b * c
-    return _fused_multiply_add(a, d, -product) + _fused_multiply_add(-b, c, product)
+    return fused_multiply_add(a, d, -product) + fused_multiply_add(-b, c, product)
 
 
 @kernel

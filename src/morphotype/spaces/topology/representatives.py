@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
 
 from morphotype.spaces.topology.persistence import Persistence, as_points, compute_persistence
 
@@ -69,9 +68,11 @@ def _shortest_loop(persistence: Persistence, closing_edge: int) -> np.ndarray:
     filtration, order = persistence.filtration, persistence.edge_order
     earlier = order[: np.flatnonzero(order == closing_edge)[0]]
     size = len(persistence.triangulation.points)
-    graph = csr_matrix((np.sqrt(filtration.edge_values[earlier]), filtration.edges[earlier].T), shape=(size, size))
+    graph = scipy.sparse.csr_matrix(
+        (np.sqrt(filtration.edge_values[earlier]), filtration.edges[earlier].T), shape=(size, size)
+    )
     start, end = filtration.edges[closing_edge]
-    previous = dijkstra(graph, directed=False, indices=start, return_predecessors=True)[1]
+    previous = scipy.sparse.csgraph.dijkstra(graph, directed=False, indices=start, return_predecessors=True)[1]
     path = [end]
     while path[-1] != start:
         path.append(previous[path[-1]])

@@ -1,13 +1,10 @@
-"""`Archetypoids` and `Archetypes` as scikit-learn estimators."""
+"""Archetypoids and archetypes of weighted rows, and everyone's mixture of them."""
 
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morphotype.analyses.archetypal import proof
 from morphotype.analyses.archetypal.classical import fit_archetypes
@@ -20,7 +17,7 @@ from morphotype.weighted import checked_weights
 MOST_ROWS = 15_000  # the Gram matrix is held in memory
 
 
-class _ArchetypalAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class ArchetypalAnalysis:
     """What the two share. A subclass finds `recipes` [k, distinct rows]: each archetype as convex weights."""
 
     def __init__(
@@ -31,11 +28,6 @@ class _ArchetypalAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         self.n_init = n_init
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        return tags
-
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """`X` is features [n, p], or with `kernel="precomputed"` their inner products [n, n]."""
         if self.kernel not in ("linear", "precomputed") or not all(
@@ -44,14 +36,14 @@ class _ArchetypalAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
             raise SettingsError(
                 "kernel must be linear or precomputed, and n_archetypes and n_init whole numbers from 1"
             )
-        data = validate_data(self, X, dtype=np.float64)
+        data = np.asarray(X, np.float64)
         problem, kept = _distinct_problem(data, checked_weights(sample_weight, len(data)), self.kernel)
         if self.n_archetypes > len(kept):
             raise InputError(
                 f"{self.n_archetypes} archetypes need as many distinct rows, and there are {len(kept)} "
                 f"(n_samples={len(data)}); ask for fewer"
             )
-        recipes = self._find(problem, check_random_state(self.random_state))
+        recipes = self._find(problem, self._random())
         products = problem.products_of(recipes)
         mixtures = convex_weights(products @ recipes.T, products.T)
         residuals = problem.squares - np.einsum("ij,ij->i", mixtures, 2 * products.T - mixtures @ products @ recipes.T)
@@ -69,21 +61,19 @@ class _ArchetypalAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Convex weights [m, k] for features [m, p], or for inner products with the fitted rows [m, n]."""
-        check_is_fitted(self)
-        data = validate_data(self, X, dtype=np.float64, reset=False)
+        data = np.asarray(X, np.float64)
         if self.kernel == "precomputed":
             return convex_weights(self.gram_, data @ self.recipes_.T)
         return mixtures_of(data, self.archetypes_)
 
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.recipes_)
+    def _random(self) -> np.random.RandomState:
+        return np.random.RandomState(self.random_state)
 
     def _find(self, problem: Problem, random: np.random.RandomState) -> np.ndarray:
         raise NotImplementedError
 
 
-class Archetypoids(_ArchetypalAnalysis):
+class Archetypoids(ArchetypalAnalysis):
     """The real rows whose convex mixtures come nearest to all rows, in the sum of squares.
 
     Parameters
@@ -115,13 +105,8 @@ class Archetypoids(_ArchetypalAnalysis):
         rows, self.proven_ = _best_rows(problem, self.n_archetypes, self.n_init, random)
         return (rows[:, None] == np.arange(len(problem.gram))).astype(float)
 
-    @property
-    def indices_(self) -> np.ndarray:
-        check_is_fitted(self)
-        return self.recipes_.argmax(axis=1)
 
-
-class Archetypes(_ArchetypalAnalysis):
+class Archetypes(ArchetypalAnalysis):
     """Classical archetypes: extreme points that are themselves mixtures of rows. Parameters are as for `Archetypoids`.
 
     Attributes

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from morphotype.spaces.topology.persistence import Diagram
 from morphotype.spaces.topology.summaries import silhouette
 from morphotype.spaces.topology.wasserstein import pack_diagrams, unpack_diagrams, wasserstein_matrix
 
 
-class PersistenceSilhouettes(TransformerMixin, BaseEstimator):
+class PersistenceSilhouettes:
     """Each diagram as its silhouettes in H0, H1 and H2, end to end: 525 numbers by default.
 
     Parameters
@@ -72,7 +71,7 @@ class PersistenceSilhouettes(TransformerMixin, BaseEstimator):
         )
 
 
-class WassersteinDistances(TransformerMixin, BaseEstimator):
+class WassersteinDistances:
     """Each diagram as its distances to the fitted ones, for analyses with `metric="precomputed"`.
 
     Parameters
