@@ -59,7 +59,7 @@ def test_the_proof_alone_mends_a_poor_start():
 
     for X, k in itertools.product((ROWS, ROWS[:, :2]), (2, 3)):
         centred = X - X.mean(axis=0)
-        problem = Problem(centred @ centred.T, np.ones(len(X)))
+        problem = Problem.of_features(centred, np.ones(len(X)))
         rows, _ = prove_best(problem, problem.solve(np.arange(k))[0], np.arange(k))
         assert tuple(rows) == min(
             itertools.combinations(range(40), k), key=lambda rows: problem.solve(np.array(rows))[0]

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 Class = TypeVar("Class", bound=type)
+_MANY_ROWS = 1000  # from here on, a column of text is worth coding
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,7 +61,8 @@ def encode(value: Any, arrays: dict[str, np.ndarray], path: str = "") -> Any:
         arrays[name] = value
         return {"kind": "array", "name": name}
     if isinstance(value, list | tuple):  # a million ids, perhaps
-        return [item if type(item) is str else encode(item, arrays, f"{path}/{i}") for i, item in enumerate(value)]
+        is_text = set(map(type, value)) <= {str, type(None)}
+        return list(value) if is_text else [encode(item, arrays, f"{path}/{i}") for i, item in enumerate(value)]
     if isinstance(value, Mapping):  # by number, since a key may be the user's text
         items = {key: encode(item, arrays, f"{path}/{i}") for i, (key, item) in enumerate(value.items())}
         return {"kind": "mapping", "items": items}
@@ -85,6 +87,8 @@ def decode(tree: Any, arrays: Mapping[str, np.ndarray]) -> Any:
             return arrays[tree["name"]]
         case "mapping":
             return {key: decode(item, arrays) for key, item in tree["items"].items()}
+        case "coded":
+            return np.array([*tree["labels"], None], object)[decode(tree["codes"], arrays)].tolist()
         case "table":
             return _decode_table(tree, arrays)
     kind = KINDS[tree["kind"]]
@@ -107,9 +111,24 @@ def _decode_table(tree: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> pd.
     return table
 
 
-def _plain_column(column: pd.Series) -> np.ndarray | list:
+@element("coded")
+@dataclasses.dataclass(frozen=True)
+class _Coded:
+    """A column of a few words, as each row's number among the `labels`, or -1. It is decoded as a list."""
+
+    labels: list[str]
+    codes: np.ndarray
+
+
+def _plain_column(column: pd.Series) -> np.ndarray | list | _Coded:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
         return column.to_numpy()
+    cells = np.asarray(column, object)
+    if len(cells) > _MANY_ROWS and pd.api.types.infer_dtype(cells) == "string":
+        if len(pd.unique(cells[:_MANY_ROWS])) > _MANY_ROWS / 2:
+            return column.to_numpy(object, na_value=None).tolist()
+        codes, labels = pd.factorize(cells)
+        return _Coded(labels.tolist(), codes.astype(np.int32))
     plain = (str, int, float, np.number, np.bool_)
     return [
         None if gap else item if isinstance(item, plain) else str(item)

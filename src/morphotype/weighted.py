@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from morphotype.errors import InputError
 
 Z_95 = 1.959964
+SD_PER_MAD = 1.4826  # of a normal distribution: its standard deviation over its median absolute deviation
 _WIDE = 100  # columns
 
 
@@ -26,6 +27,10 @@ def quantiles(values: ArrayLike, weights: ArrayLike, shares: Sequence[float]) ->
         known[order][np.searchsorted(ends, np.floor(places) + step, "right").clip(max=len(ends) - 1)] for step in (0, 1)
     )
     return below + places % 1 * (above - below)
+
+
+def median(values: ArrayLike, weights: ArrayLike) -> float:
+    return float(quantiles(values, weights, [0.5])[0])
 
 
 def mean_and_sd(values: ArrayLike, weights: ArrayLike) -> tuple[float, float]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from morphotype.weighted import SD_PER_MAD
+
 _SLIP_SPREADS = 4.5  # robust standard deviations; chance gives that once in 100,000 values
 _LEAST_SLIP = 0.03  # of the usual value, so that a few pairs which happen to agree closely make no slip of the others
 _MOST_FOR_MEDIANS = 1000  # repeated medians compare all pairs
@@ -44,5 +46,5 @@ def _slips(scan: np.ndarray, tape: np.ndarray) -> np.ndarray:
     far = []
     for slope in (scipy.stats.siegelslopes(tape[rows], scan[rows])[0], 1.0):
         misses = abs(tape - slope * scan - np.median(tape - slope * scan))
-        far.append(misses > max(_SLIP_SPREADS * 1.4826 * np.median(misses), _LEAST_SLIP * np.median(scan)))
+        far.append(misses > max(_SLIP_SPREADS * SD_PER_MAD * np.median(misses), _LEAST_SLIP * np.median(scan)))
     return far[0] & far[1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from morphotype.threads import one_thread
+from morphotype.weighted import SD_PER_MAD
 
 _PENALTIES = np.logspace(-6, 2, 33)  # of the features' mean sum of squares
 _FOLDS = 10
@@ -46,5 +47,5 @@ def held_out_errors(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
 
 def slips_among(errors: np.ndarray, y: np.ndarray) -> np.ndarray:
     """[n] whether a value is so far from its prediction that it was mistyped. An error within the values' own spread never is."""
-    usual, spread = (1.4826 * np.median(abs(each - np.median(each))) for each in (errors, y))
+    usual, spread = (SD_PER_MAD * np.median(abs(each - np.median(each))) for each in (errors, y))
     return abs(errors - np.median(errors)) > max(_SLIP_SPREADS * usual, 2 * spread)

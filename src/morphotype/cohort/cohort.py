@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from morphotype.cohort.columns import column_named, labels_of, numbers_of
+from morphotype.cohort.roster import Roster
 from morphotype.cohort.settings import CohortSettings
 from morphotype.cohort.target import Target
 from morphotype.dictionary.entries import MEASUREMENTS, our_name
@@ -24,6 +25,7 @@ from morphotype.records.registered import Registered
 from morphotype.records.stage import Progress, ScanFailedError, ScanStage
 
 Outcome = TypeVar("Outcome")
+Columns = TypeVar("Columns", pd.Series, pd.DataFrame)
 
 NO_VALUE = "(blank)"
 MOST_LANDMARKS = 1000  # more points than this are a scan, and could be a likeness
@@ -49,6 +51,7 @@ class Cohort:
     corrections : by measurement, the slope and intercept that take scan values to tape values.
     stand_ins : by measurement, another that takes its place.
     study_origins : for new people, the columns that their study had.
+    roster : finds the rows of `given`.
     known_groups, known_sexes : by id, for new people, whose study says what groups there are.
     """
 
@@ -57,6 +60,7 @@ class Cohort:
     settings: CohortSettings
     progress: Progress
     given: pd.DataFrame
+    roster: Roster
     own_columns: list[str]
     origins: list[Origin]
     readable: list[str]
@@ -87,6 +91,17 @@ class Cohort:
             left = [subject for subject in cohort.readable if subject not in failed]
             cohort = replace(cohort, readable=left, sound=left, problems={**cohort.problems, **failed})
 
+    def index(self, ids: list[str]) -> pd.Index:
+        return self.roster.find(ids)[0]
+
+    def of_those(self, ids: list[str], everyone: Columns) -> Columns:
+        """Their rows of something that is indexed as `given` is, with any synthetic people after."""
+        index, rows = self.roster.find(ids)
+        return everyone.loc[ids] if (rows < 0).any() else everyone.take(rows).set_axis(index)
+
+    def weights_of(self, ids: list[str]) -> np.ndarray:
+        return self.of_those(ids, self.weights).to_numpy()
+
     @cached_property
     def groups(self) -> pd.Series:
         """Each id's group, or "" without `by`."""
@@ -107,20 +122,17 @@ class Cohort:
         return [*weights.index[weights > 0], *donors.index[donors.isin(ids)]]
 
     def is_real(self, ids: list[str]) -> np.ndarray:
-        return ~pd.Index(ids).isin(self.target.synthetic.index) if self.target else np.ones(len(ids), bool)
+        return self.roster.find(ids)[1] >= 0 if self.target else np.ones(len(ids), bool)
 
-    @cached_property
-    def population_weights(self) -> pd.Series:
-        """By the ids of `population`."""
-        return (
-            pd.concat([self.target.weights["weight"], self.target.synthetic["weight"]]) if self.target else self.weights
-        )
+    def population_weights(self, ids: list[str]) -> np.ndarray:
+        """For ids of `population`."""
+        return self.target.everyone[ids].to_numpy() if self.target else self.weights_of(ids)
 
     def by_group(self, ids: list[str]) -> dict[str, list[str]]:
         """Groups, sorted, and their members in the order of `ids`."""
         if not self.settings.by and self.known_groups is None:
             return {"": ids} if ids else {}
-        groups = self.groups[ids]
+        groups = self.of_those(ids, self.groups)
         return {str(group): members.index.tolist() for group, members in groups.groupby(groups)}
 
     @cached_property
@@ -186,7 +198,7 @@ class Cohort:
         if self.target and not self.is_real(ids).all():
             return self.numbers(ids, self.measurement_names, "")
         if not self.scans:
-            return self.tape_values.loc[ids, self.measurement_names]
+            return self.of_those(ids, self.tape_values[self.measurement_names])
         values = [sheet.values for sheet in self.records(ids, Tapes()).values()] if self.measurement_names else None
         table = pd.DataFrame(values, index=ids, columns=list(self.part.measurement_names), dtype=float)
         table = table.assign(**{name: table[other] for name, other in self.stand_ins.items() if name in table})
@@ -225,7 +237,8 @@ class Cohort:
         ours = self.measurements(ids, as_shape) if self.scans else self.tape_values
         ours = ours.join(self.tape_values.drop(columns=ours.columns, errors="ignore")) if self.scans else ours
         columns = {name: ours[name] if name in ours else self._own_numbers(name, ours, purpose) for name in names}
-        return pd.DataFrame(columns, index=ids, columns=list(names), dtype=float)
+        table = pd.DataFrame(columns, self.index(ids) if self.scans else self.given.index, list(names), float)
+        return table if self.scans else self.of_those(ids, table)
 
     def _own_numbers(self, name: str, ours: pd.DataFrame, purpose: str) -> pd.Series | float:
         own = self.origin_of(name)

@@ -134,8 +134,9 @@ def _list_rows(
     id_column = find_id_column(rows.columns)
     if not id_column and "size_label" in rows and rows["size_label"].is_unique:
         id_column = "size_label"  # our own grade table
-    numbered = "row" + pd.Series(np.arange(1, len(rows) + 1)).astype(str).str.zfill(len(str(len(rows))))
-    ids = rows.pop(id_column).astype(object).map(str, na_action="ignore").fillna(numbered) if id_column else numbered
+    ids = rows.pop(id_column).astype(object).map(str, na_action="ignore") if id_column else pd.Series(None, rows.index)
+    ids, digits = ids.astype(object), len(str(len(rows)))
+    ids[ids.isna()] = [f"row{row + 1:0{digits}}" for row in np.flatnonzero(ids.isna()).tolist()]
     if len({file for file, _ in named}) > 1 and not find_column(rows.columns, "file"):
         rows["file"] = np.repeat([as_text(Path(str(file)).name) for file, _ in named], list(map(len, tables)))
     notes = notes_of(tables)

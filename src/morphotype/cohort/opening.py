@@ -13,6 +13,7 @@ from morphotype.cohort.conditions import meets
 from morphotype.cohort.inputs import Inputs, Listing, list_input
 from morphotype.cohort.pairs import pairs_of
 from morphotype.cohort.pseudonyms import Key
+from morphotype.cohort.roster import Roster
 from morphotype.cohort.settings import CohortSettings, option
 from morphotype.cohort.subjects import given_columns, match_ids, with_overrules
 from morphotype.cohort.tape import recognised, tape_notes
@@ -102,6 +103,7 @@ def open_cohort(
         settings=settings,
         progress=progress,
         given=given,
+        roster=Roster(given.index),
         origins=found.origins,
         own_columns=list(listing.columns.columns),
         readable=readable,

@@ -1,6 +1,6 @@
 """Who takes part in a fit: random samples of large groups, and why someone was left out."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import compress
 
 import numpy as np
@@ -13,6 +13,10 @@ def sample_of(ids: list[str], most: int, seed: int) -> tuple[list[str], list[str
     """At most `most` at random, and the rest."""
     is_drawn = np.random.default_rng(seed).permutation(len(ids)) < most
     return list(compress(ids, is_drawn)), list(compress(ids, ~is_drawn))
+
+
+def without(ids: list[str], unwanted: Collection[str]) -> list[str]:
+    return [subject for subject in ids if subject not in unwanted] if unwanted else ids
 
 
 def in_blocks(ids: list[str], size: int) -> list[list[str]]:

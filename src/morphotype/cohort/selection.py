@@ -70,7 +70,11 @@ class Selection(Cohort):
     @cached_property
     def digest(self) -> str:
         """A hash of all that it shows."""
-        table = np.sort(pd.util.hash_pandas_object(self.given).to_numpy())
+        roles = np.zeros(len(self.given), int)  # unreadable, faulty or sound
+        for ids in (self.readable, self.sound):
+            roles[self.roster.find(ids)[1]] += 1
+        rows = pd.concat([pd.DataFrame({0: self.roster.hashes, 1: roles}), self.given.reset_index(drop=True)], axis=1)
+        table = np.sort(pd.util.hash_pandas_object(rows, index=False, categorize=False).to_numpy())
         units = {origin.column: origin for origin in self.origins}
         columns = [
             (name, str(self.given[name].dtype), units.get(name), name in self.own_columns) for name in self.given
@@ -80,9 +84,8 @@ class Selection(Cohort):
         else:
             content = digest_arrays(*map(self.coordinates.get, self.readable if self.coordinates else ()))
         shared = self.settings.model_dump(include=set(CohortSettings.model_fields) - _SEEN_OTHERWISE)
-        subjects = fingerprint("\n".join(self.readable), "\n".join(self.sound))
         target = self.target and digest_arrays(
-            self.population_weights.to_numpy(), self.target.synthetic.select_dtypes("number").to_numpy()
+            self.target.everyone.to_numpy(), self.target.synthetic.select_dtypes("number").to_numpy()
         )
         facts = (self.kind, self.part.name, self.template, dict(self.corrections), sorted(self.pairs.items()), target)
-        return fingerprint(digest_arrays(table), columns, content, shared, subjects, facts)
+        return fingerprint(digest_arrays(table), columns, content, shared, facts)

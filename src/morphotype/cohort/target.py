@@ -32,6 +32,11 @@ class Target:
         """Each real person's weight, with that of the synthetic people made from them."""
         return self.weights["weight"].add(self.synthetic.groupby("donor")["weight"].sum(), fill_value=0)
 
+    @cached_property
+    def everyone(self) -> pd.Series:
+        """The weights of the real and the synthetic people."""
+        return pd.concat([self.weights["weight"], self.synthetic["weight"]])
+
     def real_weights(self, ids: pd.Index) -> pd.Series:
         """For analyses that only real people can take part in."""
         return self.credited.reindex(ids, fill_value=0).clip(lower=_LEAST_WEIGHT)

@@ -41,10 +41,12 @@ class MeasurementSpace(Space):
     def gather(self, data: Cohort, ids: list[str]) -> Gathered:
         table = data.numbers(ids, self.columns, "the measurements space", as_shape=self.is_ratios)
         blanks = blanks_in(table.where(table > 0) if self.is_ratios else table)
-        return dict(zip(ids, table.to_numpy(), strict=True)), blanks
+        return table, blanks
 
-    def features(self, items: list[Any], weights: np.ndarray | None = None) -> np.ndarray:
-        table = pd.DataFrame(np.array(items), columns=self.columns)
+    def picked(self, gathered: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
+        return gathered if len(ids) == len(gathered) else gathered.loc[ids]
+
+    def features(self, table: pd.DataFrame, weights: np.ndarray | None = None) -> np.ndarray:
         return (
             self.estimator.transform(table)
             if weights is None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from morphotype.cohort.cohort import Cohort
-from morphotype.cohort.samples import blanks_in, in_blocks, sample_of
+from morphotype.cohort.samples import blanks_in, in_blocks, sample_of, without
 from morphotype.cohort.selection import Needs
 from morphotype.elements import element, register
 from morphotype.errors import InputError
@@ -80,7 +80,7 @@ class Projection:
         fitted = replace(self, space=self.space.settled(data, ids))
         used, items, left_out = fitted._gather(data, ids)
         _require(fewest, used, left_out)
-        weights = data.weights[used].to_numpy()
+        weights = data.weights_of(used)
         matrix = fitted.space.features(items, weights)
         if matrix.shape[1] > _MOST_COLUMNS and self.space.metric == "euclidean" and not is_whole:
             modes = PrincipalModes(_MOST_MODES).fit(matrix, sample_weight=weights)
@@ -115,7 +115,7 @@ class Projection:
     def _is_too_many(self, data: Cohort, ids: list[str]) -> bool:
         return self.space.is_bulky and data.scans is not None and len(ids) > MOST_AT_ONCE
 
-    def _gather(self, data: Cohort, ids: list[str]) -> tuple[list[str], list[Any], dict[str, Reason]]:
+    def _gather(self, data: Cohort, ids: list[str]) -> tuple[list[str], Any, dict[str, Reason]]:
         items, left_out = self.space.gather(data, ids)
         if self.space.with_size and data.part.reference:
             left_out |= {
@@ -123,8 +123,8 @@ class Projection:
             }
         if self.joined:
             left_out |= blanks_in(data.numbers(ids, self.joined.columns, "--join"))
-        used = [subject for subject in ids if subject not in left_out]
-        return used, [items[subject] for subject in used], left_out
+        used = without(ids, left_out)
+        return used, self.space.picked(items, used), left_out
 
     def _with_joined(self, data: Cohort, ids: list[str], matrix: np.ndarray) -> np.ndarray:
         if not self.joined:

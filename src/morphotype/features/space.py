@@ -10,7 +10,7 @@ from morphotype.features.options import SpaceChoice
 from morphotype.reasons import Reason
 from morphotype.records.descriptors import Descriptors, Topology
 
-Gathered = tuple[dict[str, Any], dict[str, Reason]]
+Gathered = tuple[Any, dict[str, Reason]]
 """By id, what a space's estimator takes for each subject that has it, and the reason for each that does not."""
 
 
@@ -45,7 +45,11 @@ class Space:
     def gather(self, data: Cohort, ids: list[str]) -> Gathered:
         raise NotImplementedError
 
-    def features(self, items: list[Any], weights: np.ndarray | None = None) -> np.ndarray:
+    def picked(self, gathered: Any, ids: list[str]) -> Any:
+        """Of what `gather` gave, that of some subjects as `features` takes it."""
+        return [gathered[subject] for subject in ids]
+
+    def features(self, items: Any, weights: np.ndarray | None = None) -> np.ndarray:
         """With the subjects' `weights`, the estimator is fitted on them first."""
         return self.estimator.transform(items) if weights is None else self.estimator.fit_transform(items)
 

@@ -90,7 +90,7 @@ class Accommodation(Question):
         boxes = written.for_group(data, "", stature if stature > 0 else None).boxes
         design = Design(list(written.written.ranges), written.keys, np.vstack([boxes.lows, boxes.highs]))
         values = data.numbers(data.population(data.sound), design.keys, "the design").dropna()
-        scopes = {EVERYONE: list(values.index)} | (data.by_group(list(values.index)) if data.settings.by else {})
+        scopes = {EVERYONE: values.index.tolist()} | (data.by_group(values.index.tolist()) if data.settings.by else {})
         parts = [
             _shares(design, values.loc[ids], data, self.share / 100).assign(group=group)
             for group, ids in scopes.items()
@@ -123,8 +123,8 @@ class Accommodation(Question):
 
 def _shares(design: Design, values: pd.DataFrame, data: Cohort, wanted: float) -> pd.DataFrame:
     """A row for each measurement, and one for all at once. `only_this` is the share whom no other limit excludes."""
-    X, ids, (lows, highs) = values.to_numpy(), list(values.index), design.limits
-    weights = data.population_weights[ids].to_numpy()
+    X, ids, (lows, highs) = values.to_numpy(), values.index.tolist(), design.limits
+    weights = data.population_weights(ids)
     small, large, shares = lows > X, highs < X, weights / weights.sum()
     is_out, wider = small | large, least_widening(X, weights, design.limits, wanted)
     inside = np.append(shares @ ~is_out, shares @ ~is_out.any(axis=1)).clip(0, 1)

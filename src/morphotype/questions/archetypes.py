@@ -114,7 +114,7 @@ class BoundaryCases(SpaceChoice, Question):
         # Only measurements can be synthesised. In a space of shape, real people carry a target's whole weight.
         people = projection.embed(data, data.population(real.ids)) if is_ranged and data.target else real
         X, is_real = people.matrix, data.is_real(people.ids)
-        weights = (data.population_weights if is_ranged else data.weights)[people.ids].to_numpy()
+        weights = data.population_weights(people.ids) if is_ranged else data.weights_of(people.ids)
 
         modes = _leading_modes(X, weights, space.is_standardised)
         inner = _nearest_the_mean(X, weights, modes if space.is_standardised else None, share)
@@ -131,13 +131,13 @@ class BoundaryCases(SpaceChoice, Question):
         names = [labelled(group, f"A{number + 1}") for number in range(len(found.recipes))]
         chosen = [people.ids[row] for row in found.leading_rows]
         rule = MixtureRule(names, projection, found.of(X).astype(np.float64))
-        columns = rule.mixtures(real)
+        columns = rule.mixtures(data, real)
         scores = _score_table(data, projection, real, modes)
         profiled = _profiled(data, projection, people.ids, scores)
         if share < 1:
             scores["left_out"] = ~scores.index.isin([people.ids[row] for row in inner])
         shares = pd.Series(weights).groupby(
-            (columns if people is real else rule.mixtures(people))["archetype"].to_numpy()
+            (columns if people is real else rule.mixtures(data, people))["archetype"].to_numpy()
         )
         left, total = search.squares(found)
         table = pd.DataFrame({"archetype": names, "id": chosen}).assign(
@@ -162,7 +162,9 @@ class BoundaryCases(SpaceChoice, Question):
             make_morphs(data, projection, real.ids[0], modes.mean_, spreads, rule.archetypes),
             reach,
         )
-        models = {f"archetype-{name}": each for name, each in zip(names, chosen, strict=True) if each in columns.index}
+        models = {
+            f"archetype-{name}": each for name, each in zip(names, chosen, strict=True) if data.is_real([each])[0]
+        }
         avatars = avatars_of_rows(data, dict(zip(names, chosen, strict=True)), notes)
         return GroupFit(rule, findings, columns, {**models}, portraits_of(data, list(models.values())), avatars)
 
@@ -198,7 +200,7 @@ def _scree(search: Search, most: int, jobs: int) -> pd.DataFrame:
 def _score_table(data: Cohort, projection: Projection, subjects: Embedding, modes: PrincipalModes) -> pd.DataFrame:
     X, space = subjects.matrix, projection.space
     axes = modes.modes_[:_SCORES_KEPT].astype(X.dtype)
-    table = pd.DataFrame(X @ axes.T - modes.mean_ @ axes.T, subjects.ids, dtype=float).rename(
+    table = pd.DataFrame(X @ axes.T - modes.mean_ @ axes.T, data.index(subjects.ids), dtype=float).rename(
         columns=lambda j: f"PC{j + 1}"
     )
     if data.coordinates:
@@ -244,10 +246,9 @@ def _in_millimetres(data: Cohort, table: pd.DataFrame) -> pd.DataFrame:
 def _profiled(data: Cohort, projection: Projection, ids: list[str], scores: pd.DataFrame) -> pd.DataFrame:
     """What a profile shows. Where size was removed, so it is from the measurements, as in the paper's table 1."""
     space = projection.space
-    table = data.measurements(ids, as_shape=not space.with_size)
-    if space.columns and not space.is_ratios:
-        table = data.numbers(ids, space.columns, "")
-    elif (size := size_column(table)) and not space.with_size:
+    is_plain = space.columns and not space.is_ratios
+    table = data.numbers(ids, space.columns, "") if is_plain else data.measurements(ids, as_shape=not space.with_size)
+    if not is_plain and (size := size_column(table)) and not space.with_size:
         table = relative(table).rename(
             columns=lambda name: f"{name.removesuffix('_mm')}_over_{size.removesuffix('_mm')}"
         )

@@ -126,8 +126,8 @@ def avatars_of_sizes(
     """By label. `grades` has a row per size, and `values` has the keys of the people whom they are for."""
     if grades is None or not data.settings.avatars or not set(grades.columns) & {*_OF_A_BODY, *_OF_A_FOOT}:
         return {}
-    ids, is_foot = list(values.index), data.part is Foot or not set(grades.columns) & set(_OF_A_BODY)
-    sexes, children = data.sexes[ids].dropna(), is_children(data, ids)
+    ids, is_foot = values.index.tolist(), data.part is Foot or not set(grades.columns) & set(_OF_A_BODY)
+    sexes, children = data.of_those(ids, data.sexes).dropna(), is_children(data, ids)
     sex = sexes.mode()[0] if len(sexes) else predicted(measurements.median().dropna(), (), None, children).sex
     starts = _starts(data, values, grades[values.columns].to_numpy(float)) if data.scans else [None] * len(grades)
     rows = grades.set_index("size_label").select_dtypes("number")
@@ -147,7 +147,7 @@ def avatars_of_sizes(
 
 def _starts(data: Cohort, values: pd.DataFrame, centres: np.ndarray) -> list[np.ndarray | None]:
     """The cohort's own neutral shapes, all of one size, regressed on the keys."""
-    drawn = sample_of(list(values.index), _MOST_BODIES, data.settings.seed)[0]
+    drawn = sample_of(values.index.tolist(), _MOST_BODIES, data.settings.seed)[0]
     shapes = {subject: each for subject, each in data.records(drawn, Neutral()).items() if each is not None}
     if len(shapes) < _FEWEST_BODIES:
         return [None] * len(centres)

@@ -90,7 +90,7 @@ def find_clusters(
     """Clusters are numbered by their mean of what `order_by` gives for the fitted ids."""
     drawn, rest = (ids, []) if model.method in BY_MEANS else sample_of(ids, MOST_CLUSTERED, data.settings.seed)
     projection, embedding = projection.fit(data, drawn, fewest)
-    model.fit(embedding.matrix, order_by=order_by(embedding.ids), sample_weight=data.weights[embedding.ids].to_numpy())
+    model.fit(embedding.matrix, order_by=order_by(embedding.ids), sample_weight=data.weights_of(embedding.ids))
     clusters = Clusters(projection, model.anchors_, model.anchor_labels_)
     others, left_out = clusters.label(data, rest)
     return ClusterFit(
@@ -104,7 +104,7 @@ def find_clusters(
             model.stability_,
             model.silhouette_,
         ),
-        pd.concat([pd.Series(model.labels_, embedding.ids), others]),
+        pd.concat([pd.Series(model.labels_, data.index(embedding.ids)), others]),
         embedding.left_out | left_out,
         [embedding.ids[row] for row in model.medoids_],
         model.figures_,

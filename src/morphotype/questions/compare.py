@@ -80,20 +80,20 @@ class Compare(SpaceChoice, Question):
             projection.space.metric != "euclidean",
         )
         drawn, rest = sample_of(
-            list(everyone.index),
+            everyone.index.tolist(),
             _MOST_PAIRED if is_paired or projection.space.is_bulky else _MOST_PERMUTED,
             data.settings.seed,
         )
         with as_wrong_call():
             projection, embedding = projection.fit(data, drawn, 2 * _FEWEST, is_whole=True)
         ids, groups = embedding.ids, self._groups(data, embedding.ids)
-        weights, X = data.weights[ids].to_numpy(), embedding.matrix
+        weights, X = data.weights_of(ids), embedding.matrix
         if is_paired:
             scores, signs = coordinates_of(X)
         else:
             scores = PrincipalModes().fit(X, sample_weight=weights).transform(X)
             signs = np.ones(scores.shape[1])
-        sizes = _sizes(data, list(everyone.index))
+        sizes = _sizes(data, everyone.index.tolist())
         log_sizes = (
             np.log(sizes[ids].to_numpy())
             if sizes is not None and sizes[ids].notna().all() and sizes[ids].nunique() > 1
@@ -107,7 +107,7 @@ class Compare(SpaceChoice, Question):
         )
 
         values = data.numbers(
-            list(everyone.index), list(dict.fromkeys([*data.measurement_names, *projection.space.columns])), ""
+            everyone.index.tolist(), list(dict.fromkeys([*data.measurement_names, *projection.space.columns])), ""
         )
         leading = pd.DataFrame(scores[:, :_SCORES_KEPT], ids).rename(columns=lambda j: f"PC{j + 1}")
         if data.coordinates:
@@ -148,7 +148,7 @@ class Compare(SpaceChoice, Question):
             )
         if len(small := counts[counts < _FEWEST]):
             raise SettingsError(
-                f"a group needs {_FEWEST} sound subjects to be compared, and these have fewer {Listed.of(list(small.index))}; "
+                f"a group needs {_FEWEST} sound subjects to be compared, and these have fewer {Listed.of(small.index.tolist())}; "
                 f"leave them out with --only '{self.between}!={small.index[0]}'"
             )
         return groups

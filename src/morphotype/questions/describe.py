@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from morphotype.weighted import mean_and_sd, quantiles
+from morphotype.weighted import mean_and_sd, median
 
 _RATIOS = {
     "waist/hip": ("waist_girth_mm", "hip_girth_mm"),
@@ -40,12 +40,8 @@ def build(measurements: pd.DataFrame, weights: np.ndarray | None = None) -> pd.S
     """Girth for size: the mean over the main girths. Subjects without any get the median."""
     girths = relative(measurements).filter(regex=MAIN_GIRTHS)
     masses = np.ones(len(girths)) if weights is None else weights
-    values = (girths / [quantiles(own, masses, [0.5])[0] for _, own in girths.items()]).mean(axis=1)
-    return (
-        values.fillna(quantiles(values, masses, [0.5])[0])
-        if size_column(measurements) and values.notna().any()
-        else None
-    )
+    values = (girths / [median(own, masses) for _, own in girths.items()]).mean(axis=1)
+    return values.fillna(median(values, masses)) if size_column(measurements) and values.notna().any() else None
 
 
 def with_ratios(measurements: pd.DataFrame) -> pd.DataFrame:
@@ -60,27 +56,25 @@ def describe_types(measurements: pd.DataFrame, labels: np.ndarray, weights: np.n
     table = with_ratios(measurements).dropna(axis=1, how="all")
     members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
 
-    def median(values: pd.Series, rows: np.ndarray | slice = slice(None)) -> float:
-        return quantiles(values.to_numpy()[rows], weights[rows], [0.5])[0]
-
     def by_type(columns: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(
-            {name: [median(own, rows) for rows in members] for name, own in columns.items()}, range(len(members))
+            {name: [median(own.to_numpy()[rows], weights[rows]) for rows in members] for name, own in columns.items()},
+            range(len(members)),
         )
 
     def leanings_of(columns: pd.DataFrame) -> pd.DataFrame:
         """Each type's median less everyone's, in standard deviations."""
         spreads = [mean_and_sd(own, weights)[1] or 1 for _, own in columns.items()]
-        return ((by_type(columns) - [median(own) for _, own in columns.items()]) / spreads).fillna(0)
+        return ((by_type(columns) - [median(own, weights) for _, own in columns.items()]) / spreads).fillna(0)
 
     medians, girth = by_type(table), build(table, weights)
     if girth is None:
         return medians
-    size = median(table[size_column(table)])
+    size = median(table[size_column(table)], weights)
     main = relative(table).filter(
         regex="^(chest|waist|hip|thigh)_girth" + ("" if "stature_mm" in table else "|^(ball|instep|toe)_")
     )
-    gaps, standings = by_type(main) - [median(own) for _, own in main.items()], leanings_of(main)
+    gaps, standings = by_type(main) - [median(own, weights) for _, own in main.items()], leanings_of(main)
     builds, ratios = leanings_of(girth.to_frame("build"))["build"], table.filter(items=list(_RATIOS))
     # Ratios go with build, which the name has already said.
     centred = girth - np.average(girth, weights=weights)
@@ -97,7 +91,7 @@ def describe_types(measurements: pd.DataFrame, labels: np.ndarray, weights: np.n
             ratio = leanings.loc[label].abs().idxmax()
             if abs(leanings.loc[label, ratio]) > _NOTABLE:
                 words.append(_RATIO_WORDS[ratio][int(leanings.loc[label, ratio] > 0)])
-            text += f"; {ratio} {medians.loc[label, ratio]:.2f} against {median(ratios[ratio]):.2f}"
+            text += f"; {ratio} {medians.loc[label, ratio]:.2f} against {median(ratios[ratio], weights):.2f}"
         names.append(", ".join(words))
         descriptions.append(text)
     return pd.concat(

@@ -54,7 +54,7 @@ def compared_spaces(cohort: Cohort, choice: SpaceChoice, own: Projection) -> Com
 
 def discriminate(data: Cohort, column: str, compared: Compared) -> tuple[Discrimination | None, list[Reason]]:
     classes = two_classes(data, column)[data.sound].dropna()
-    drawn, unused = sample_of(list(classes.index), clusters.MOST_CLUSTERED, data.settings.seed)
+    drawn, unused = sample_of(classes.index.tolist(), clusters.MOST_CLUSTERED, data.settings.seed)
     curves = []
     try:
         for (summary, region), projection in data.progress(compared.items(), "Discrimination index", len(compared)):

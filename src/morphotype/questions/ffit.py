@@ -20,7 +20,7 @@ def ffit_columns(data: Cohort) -> pd.DataFrame:
     """For the sound women with the four girths. Where her age is not given, her stature says whether she is a child."""
     if not set(_GIRTHS) <= set(data.measurement_names):
         return no_columns()
-    sexes = data.sexes[data.sound]
+    sexes = data.of_those(data.sound, data.sexes)
     women = data.measurements(list(sexes.index[sexes == "female"])).reindex(columns=["stature_mm", *_GIRTHS])
     is_child = women["stature_mm"] <= CHILD_STATURE_MM
     for name in ffit_needs(data).unshown_columns:

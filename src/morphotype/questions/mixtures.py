@@ -17,7 +17,7 @@ from morphotype.reasons import Reason, because
 from morphotype.records.descriptors import Descriptors
 
 GIVEN = "archetype mixture"
-MOST_FITTED = 2500
+MOST_FITTED, MOST_PAIRED = 10_000, 4000  # the second where the products of all pairs are held
 _ROUGH_STARTS, _ROUGH_ROWS = 3, 600
 _BLOCK_NUMBERS = 5_000_000  # of a matrix, as many as are copied at once
 
@@ -40,14 +40,16 @@ class MixtureRule:
         left_out: dict[str, Reason] = {}
         for block in in_blocks(ids, MOST_AT_ONCE) if self.projection.space.is_bulky else [ids]:
             embedding = self.projection.embed(data, block)
-            parts += [self.mixtures(embedding)] if embedding.ids else []
+            parts += [self.mixtures(data, embedding)] if embedding.ids else []
             left_out |= embedding.left_out
         return placed(pd.concat(parts or [no_columns()]), GIVEN, left_out)
 
-    def mixtures(self, embedding: Embedding) -> pd.DataFrame:
+    def mixtures(self, data: Cohort, embedding: Embedding) -> pd.DataFrame:
         weights = np.vstack([mixtures_of(block, self.archetypes) for block in _blocks(embedding.matrix)])
-        table = pd.DataFrame(weights.round(6), embedding.ids, [f"archetype_{j + 1}" for j in range(len(self.names))])
-        table.insert(0, "archetype", np.array(self.names)[weights.argmax(axis=1)])
+        table = pd.DataFrame(
+            weights.round(6), data.index(embedding.ids), [f"archetype_{j + 1}" for j in range(len(self.names))]
+        )
+        table.insert(0, "archetype", np.array(self.names, object)[weights.argmax(axis=1)])
         return table
 
 
@@ -83,15 +85,20 @@ class Search:
     is_classical: bool = False
 
     def notes(self, group: str) -> list[Reason]:
-        is_sampled = len(self.rows) > MOST_FITTED
-        return [because("archetypoid_sample", group=group, count=MOST_FITTED // 2)] if is_sampled else []
+        return (
+            [because("archetypoid_sample", group=group, count=self._most // 2)] if len(self.rows) > self._most else []
+        )
+
+    @property
+    def _most(self) -> int:
+        return MOST_PAIRED if self.is_classical or 2 * self.features.shape[1] > MOST_PAIRED else MOST_FITTED
 
     def rough(self, count: int) -> tuple[Found, float, float]:
         """Good enough for a scree; with the sum of squares left and that about the mean."""
         return self._fitted(count, self._rough_problem, _ROUGH_STARTS)
 
     def best(self, count: int) -> Found:
-        return self._fitted(count, self._problem(MOST_FITTED), Archetypoids().n_init)[0]
+        return self._fitted(count, self._problem(self._most), Archetypoids().n_init)[0]
 
     def squares(self, found: Found) -> tuple[float, float]:
         """The weighted sum of squares left, and that about the mean, over all the rows."""

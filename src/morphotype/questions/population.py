@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +102,7 @@ class Population(Question):
         notes = [because("target", name=self.name, size=round(size), people=len(sample), share=percent(share))]
         if lacking := [subject for subject in data.sound if subject not in sample.index]:
             notes.append(because("not_carried", who=Listed.of(lacking)))
-        made = list(synthetic.index)
+        made = synthetic.index.tolist()
         marks = {"id": made, "synthetic": True, "sex": cohort.sexes[made], "target_weight": synthetic["weight"]}
         table = pd.DataFrame(marks | ({"group": cohort.groups[made]} if data.settings.by else {}), made)
         return PopulationAnswer(
@@ -234,8 +235,9 @@ def _described(data: Cohort) -> list[str]:
 def _percentiles(data: Cohort) -> pd.DataFrame:
     rows = []
     for group, members in data.by_group(data.population(data.sound)).items():
-        weights, is_real = data.population_weights[members].to_numpy(), data.is_real(members)
-        credited = np.where(is_real, data.weights.reindex(members), 0)
+        weights, is_real = data.population_weights(members), data.is_real(members)
+        credited = np.zeros(len(members))
+        credited[is_real] = data.weights_of(list(compress(members, is_real)))
         for name, column in data.numbers(members, _described(data), "percentiles").items():
             if (is_counted := column.notna().to_numpy() & is_real).any():
                 figures = (

@@ -11,7 +11,7 @@ from morphotype.analyses.digitising import FEWEST_SPECIMENS, UsualShape
 from morphotype.analyses.screening import FEWEST_SUBJECTS
 from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.columns import flags_of
-from morphotype.cohort.samples import sample_of
+from morphotype.cohort.samples import sample_of, without
 from morphotype.cohort.selection import Needs, Selection
 from morphotype.elements import element
 from morphotype.errors import InputError
@@ -118,9 +118,7 @@ class ScreeningAnswer(Answer[ScreeningRule]):
 
     def predict(self, data: Cohort) -> Placed:
         findings = unframed(data) | _faults_of_entry(data, self.usual_shape)
-        judged, unusual, unjudged = self._judge(
-            data, [subject for subject in data.readable if subject not in findings], {}
-        )
+        judged, unusual, unjudged = self._judge(data, without(data.readable, findings), {})
         why = because("too_few_to_compare")
         return placed(verdicts(data, findings | judged, unusual)[0], "fault check", dict.fromkeys(unjudged, why))
 
@@ -142,7 +140,7 @@ class ScreeningAnswer(Answer[ScreeningRule]):
 
     def revised(self, cohort: Cohort, columns: pd.DataFrame) -> Cohort:
         faulty = set(columns.index[columns["status"] != "ok"])
-        return replace(cohort, sound=[subject for subject in cohort.readable if subject not in faulty])
+        return replace(cohort, sound=without(cohort.readable, faulty))
 
 
 class Screen(SpaceChoice, Question):
@@ -165,10 +163,10 @@ class Screen(SpaceChoice, Question):
         return needs | projection.needs(cohort) if projection else needs
 
     def fit(self, data: Selection) -> ScreeningAnswer:
-        specimens = [data.coordinates[subject] for subject in data.readable if data.coordinates]
+        specimens = [data.coordinates[subject] for subject in data.readable] if data.coordinates else []
         usual = UsualShape.of(np.array(specimens)) if len(specimens) >= FEWEST_SPECIMENS and not self.method else None
         findings = _repeats(data) | unframed(data) | _faults_of_entry(data, usual)
-        comparable = [subject for subject in data.readable if subject not in findings]
+        comparable = without(data.readable, findings)
         projection, known, diagrams = self._projection(data), self._known_faults(data), None
         if projection and projection.space.diagrams:  # all groups' diagrams are made alike
             projection = replace(projection, space=projection.space.settled(data, comparable))
@@ -188,7 +186,7 @@ class Screen(SpaceChoice, Question):
             answer.rules[""] = ScreeningRule([], None, LocalRule())
         judged, unusual, _ = answer._judge(data, comparable, scores)
         findings |= judged
-        for subject in known.index[known].intersection(data.readable):
+        for subject in known.index[known].intersection(data.index(data.readable)):
             if not (found := findings.get(subject, Finding(np.nan))).reason:
                 findings[subject] = Finding(found.score, because("known_fault"))
 
@@ -231,11 +229,11 @@ class Screen(SpaceChoice, Question):
         self, data: Cohort, projection: Projection | None, known: pd.Series, group: str, members: list[str]
     ) -> tuple[ScreeningRule, ScreeningTree | None, dict[str, float], list[Reason]]:
         """The rule, its tree with the scores of the leaves, and notes."""
-        drawn, rest = sample_of(members, MOST_IN_TREE, data.settings.seed)
-        local = LocalRule.fit(data, drawn) if self._looks_locally(data) else None
-        rule = ScreeningRule(usual_traits(data, members), None, local)
+        rule = ScreeningRule(usual_traits(data, members), None, None)
         if projection is None:
             return rule, None, {}, []
+        drawn, rest = sample_of(members, MOST_IN_TREE, data.settings.seed)
+        rule = replace(rule, local=LocalRule.fit(data, drawn)) if self._looks_locally(data) else rule
         try:
             singletons, tree, scores = SingletonRule.fit(projection, data, drawn, known, self._leniency(data))
         except InputError as error:

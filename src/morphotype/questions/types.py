@@ -137,7 +137,7 @@ class Types(SpaceChoice, Question):
             projection,
             model,
             fewest,
-            lambda ids: build(data.measurements(ids, True), data.weights[ids].to_numpy()),
+            lambda ids: build(data.measurements(ids, True), data.weights_of(ids)),
         )
         notes += found.sampling_notes("types", group) + left_out_notes(TypesAnswer.given, group, found.left_out)
 
@@ -152,18 +152,19 @@ class Types(SpaceChoice, Question):
 
 
 def _with_ffit(data: Cohort, types: pd.DataFrame) -> pd.DataFrame:
-    return types.reindex(columns=["morphotype"]).astype(object).join(ffit_columns(data), how="outer")
+    table, ffit = types.reindex(columns=["morphotype"]).astype(object), ffit_columns(data)
+    return table.join(ffit, how="outer") if len(ffit) else table
 
 
 def _table(data: Cohort, names: list[str], found: ClusterFit) -> pd.DataFrame:
-    labels, ids = found.labels, list(found.labels.index)
-    weights = data.weights[ids].groupby(labels).sum()
-    figures = found.figures.assign(size=np.bincount(labels), share=(weights / weights.sum()).to_numpy())
+    labels, ids = found.labels, found.labels.index.tolist()
+    weights = np.bincount(labels, data.weights_of(ids))
+    figures = found.figures.assign(size=np.bincount(labels), share=weights / weights.sum())
     leading = pd.DataFrame({"morphotype": names, "medoid": found.medoids})
     ours = data.measurements(ids)
     if theirs := [name for name in found.clusters.projection.space.columns if name not in ours]:
         ours = ours.join(data.numbers(ids, theirs, ""))
-    described = describe_types(ours, labels.to_numpy(), data.weights[ids].to_numpy()).drop(
+    described = describe_types(ours, labels.to_numpy(), data.weights_of(ids)).drop(
         columns=["group", *leading, *figures], errors="ignore"
     )
     return pd.concat([leading, figures, described], axis=1)
@@ -172,6 +173,8 @@ def _table(data: Cohort, names: list[str], found: ClusterFit) -> pd.DataFrame:
 def _models(data: Cohort, names: list[str], found: ClusterFit, notes: list[Reason]) -> dict[str, str | Mesh]:
     """Each type's medoid and, where its members correspond, their mean."""
     models: dict[str, str | Mesh] = {}
+    if data.kind == "measurements":
+        return {f"type-{name}": medoid for name, medoid in zip(names, found.medoids, strict=True)}
     correspondence, sampled = Correspondence.among(data), []
     for label, (name, medoid) in enumerate(zip(names, found.medoids, strict=True)):
         models[f"type-{name}"] = medoid

@@ -1,5 +1,6 @@
 """The data behind the map, the table and the panel of the population."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -64,11 +65,8 @@ def _column(name: str, values: pd.Series) -> dict[str, Any]:
         digits = int(np.clip(2 - np.floor(np.log10(values.std() if values.std() > 0 else 1)), 0, 9)) - name.endswith(
             "_mm"
         )
-        rounded = values.astype(float).round(max(digits, 0)).tolist()
-        return {
-            "name": name,
-            "title": title,
-            "values": [None if not np.isfinite(v) else int(v) if v.is_integer() else v for v in rounded],
-        }
+        codes, distinct = pd.factorize(values.to_numpy(float, na_value=np.nan).round(max(digits, 0)))
+        plain = [None if math.isinf(each) else int(each) if each.is_integer() else each for each in distinct.tolist()]
+        return {"name": name, "title": title, "values": np.array([*plain, None], object)[codes].tolist()}
     codes, labels = pd.factorize(values.astype(object).map(str, na_action="ignore"), sort=True)
     return {"name": name, "title": title, "labels": list(labels), "values": codes.tolist()}

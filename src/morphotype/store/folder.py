@@ -12,7 +12,8 @@ from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.pseudonyms import Key
 from morphotype.errors import InputError, SettingsError
 from morphotype.io.sources import STUDY_FOLDERS, STUDY_MARKER
-from morphotype.io.tables.writing import write_csv, write_workbook
+from morphotype.io.tables.workbooks import write_workbook
+from morphotype.io.tables.writing import write_csv
 from morphotype.records.cache import prune
 from morphotype.store.avatars import write_avatars
 from morphotype.store.exports import write_models

@@ -22,7 +22,7 @@ def subjects_table(
 ) -> tuple[pd.DataFrame, list[str]]:
     """From the answers' columns, screening's first; and the names of all its columns but the user's that are not `shown`."""
     ids = cohort.given.index
-    screening, *others = (part.reindex(ids) for part in parts)
+    screening, *others = map(cohort.roster.spread, parts)
     problems = pd.Series({subject: str(reason) for subject, reason in cohort.problems.items()}, ids, object)
     screening["status"] = screening["status"].astype(object).fillna("unreadable")
     screening.loc[[subject for subject, why in cohort.problems.items() if why.code == "not_whole"], "status"] = "faulty"

@@ -10,10 +10,11 @@ from morphotype.analyses.archetypal import proof
 from morphotype.analyses.archetypal.classical import fit_archetypes
 from morphotype.analyses.archetypal.problem import Problem
 from morphotype.analyses.archetypal.simplex import convex_weights
-from morphotype.analyses.archetypal.swaps import search_archetypoids
+from morphotype.analyses.archetypal.swaps import search_among_many, search_archetypoids
 from morphotype.errors import InputError, SettingsError
 from morphotype.weighted import checked_weights
 
+_STARTS_BEFORE_A_PROOF = 4  # they only give it a sum of squares to beat
 MOST_ROWS = 15_000  # the Gram matrix is held in memory
 
 
@@ -103,7 +104,7 @@ class Archetypoids(ArchetypalAnalysis):
 
     def _find(self, problem: Problem, random: np.random.RandomState) -> np.ndarray:
         rows, self.proven_ = _best_rows(problem, self.n_archetypes, self.n_init, random)
-        return (rows[:, None] == np.arange(len(problem.gram))).astype(float)
+        return (rows[:, None] == np.arange(len(problem))).astype(float)
 
 
 class Archetypes(ArchetypalAnalysis):
@@ -126,7 +127,7 @@ class Archetypes(ArchetypalAnalysis):
     """
 
     def _find(self, problem: Problem, random: np.random.RandomState) -> np.ndarray:
-        k, n = self.n_archetypes, len(problem.gram)
+        k, n = self.n_archetypes, len(problem)
         starts = [
             _best_rows(problem, k, 3, random, prove=False)[0],
             *(random.permutation(n)[:k] for _ in range(self.n_init // 6)),
@@ -145,10 +146,15 @@ def mixtures_of(X: np.ndarray, archetypes: np.ndarray) -> np.ndarray:
 def _best_rows(
     problem: Problem, k: int, n_starts: int, random: np.random.RandomState, prove: bool = True
 ) -> tuple[np.ndarray, bool]:
-    if k == 1 or k == len(problem.gram):
+    if k == 1 or k == len(problem):
         return np.argsort(problem.squares, kind="stable")[:k], True
-    is_provable = prove and k <= 3 and len(problem.gram) <= proof.MOST_ROWS
-    rss, rows = search_archetypoids(problem, k, min(n_starts, 4) if is_provable else n_starts, random)
+    is_provable = prove and k <= 3
+    if len(problem) > proof.MOST_ROWS:
+        rss, rows, promising = search_among_many(problem, k, 0 if is_provable else n_starts, random)
+        return proof.best_of_promising(problem, rss, rows, promising) if is_provable else rows, False
+    rss, rows = search_archetypoids(
+        problem, k, min(n_starts, _STARTS_BEFORE_A_PROOF) if is_provable else n_starts, random
+    )
     if rss <= 1e-12 * problem.total:
         return rows, True
     if not is_provable:
@@ -176,10 +182,6 @@ def _distinct_problem(data: np.ndarray, weights: np.ndarray, kernel: str) -> tup
     if len(firsts) > MOST_ROWS:
         raise InputError(f"{len(firsts):,} rows are more than the limit of {MOST_ROWS:,}; fit on a weighted sample")
     kept, summed = used[firsts], np.bincount(copies, weights[used])
-    shares = summed / summed.sum()
     if kernel == "linear":
-        centred = data[kept] - shares @ data[kept]
-        return Problem(centred @ centred.T, summed, centred), kept
-    gram = data[np.ix_(kept, kept)]
-    means = gram @ shares
-    return Problem(gram - means - means[:, None] + shares @ means, summed), kept
+        return Problem.of_features(data[kept], summed), kept
+    return Problem.of_gram(data[np.ix_(kept, kept)], summed), kept

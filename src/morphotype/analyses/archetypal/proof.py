@@ -12,24 +12,46 @@ from morphotype.compiled import kernel
 
 MOST_ROWS = 2500
 # In two dimensions the plane bounds nothing, so the work is capped. A count, unlike a clock, gives one result everywhere.
-_MOST_STEPS = 300_000_000
+_MOST_STEPS, _FEW_STEPS = 300_000_000, 15_000_000
+_FIRST_TRIED = 50
 _FLAT = 1e-12
 
 
 def prove_best(problem: Problem, rss: float, rows: np.ndarray) -> tuple[np.ndarray, bool]:
     """The best rows, given good ones and their sum of squares, and whether every alternative was ruled out."""
-    order = np.argsort(-problem.squares * problem.weights)
-    gram, weights = problem.gram[np.ix_(order, order)], problem.weights[order]
+    return _best_of(problem, _outermost_first(problem), rss, rows, _MOST_STEPS)
+
+
+def best_of_promising(problem: Problem, rss: float, rows: np.ndarray, promising: np.ndarray) -> np.ndarray:
+    """The best among as many of the `promising` rows, from the first, as a little work can settle."""
+    count, is_settled = _FIRST_TRIED, True
+    while is_settled and count <= len(promising):
+        rows, is_settled = _best_of(problem, promising[:count], rss, rows, _FEW_STEPS)
+        count, rss = 2 * count, problem.solve(rows)[0]
+    return rows
+
+
+def _outermost_first(problem: Problem) -> np.ndarray:
+    return np.argsort(-problem.squares * problem.weights)
+
+
+def _best_of(
+    problem: Problem, candidates: np.ndarray, rss: float, rows: np.ndarray, steps: int
+) -> tuple[np.ndarray, bool]:
+    order = _outermost_first(problem)
+    gram, products, weights = (
+        problem.between(candidates, candidates),
+        problem.between(candidates, order),
+        problem.weights[order],
+    )
     # Of the scatter matrix, as the Gram matrix is of the identity.
-    if problem.features is not None and 2 * problem.features.shape[1] < len(gram):
-        features = problem.features[order]
-        scatter = features @ ((features.T * weights) @ features) @ features.T
+    if (features := problem.features) is not None:
+        scatter = features[candidates] @ ((features.T * problem.weights) @ features) @ features[candidates].T
     else:
-        scatter = (gram * weights) @ gram
-    best = np.argsort(order)[rows]
-    search = _search_pairs if len(rows) == 2 else _search_triples
-    is_proven = search(gram, scatter, weights, problem.total, rss - 1e-12 * problem.total, best)
-    return np.sort(order[best]), is_proven
+        scatter = (products * weights) @ products.T
+    best, search = np.full(len(rows), -1), _search_pairs if len(rows) == 2 else _search_triples
+    is_proven = search(gram, scatter, products, weights, problem.total, rss - 1e-12 * problem.total, steps, best)
+    return np.sort(rows if best[0] < 0 else candidates[best]), is_proven
 
 
 @kernel
@@ -41,29 +63,43 @@ def _to_segment(square: float, along: float, length: float) -> float:
 
 @kernel
 def _search_pairs(
-    gram: np.ndarray, scatter: np.ndarray, weights: np.ndarray, total: float, limit: float, best: np.ndarray
+    gram: np.ndarray,
+    scatter: np.ndarray,
+    products: np.ndarray,
+    weights: np.ndarray,
+    total: float,
+    limit: float,
+    most_steps: int,
+    best: np.ndarray,
 ) -> bool:
     n, mass, steps = len(gram), weights.sum(), 0
     for a in range(n):
         for b in range(a + 1, n):
             uu, ua = gram[b, b] - 2 * gram[a, b] + gram[a, a], gram[a, b] - gram[a, a]
             rss = total + mass * gram[a, a] - (scatter[b, b] - 2 * scatter[a, b] + scatter[a, a] + mass * ua**2) / uu
-            for i in range(n):
+            for i in range(len(weights)):
                 if not rss < limit:
                     break
-                along = gram[b, i] - gram[a, i] - ua
+                along = products[b, i] - products[a, i] - ua
                 rss += weights[i] * (_to_segment(0.0, along, uu) + along**2 / uu)
                 steps += 1
             if rss < limit:
                 limit, best[0], best[1] = rss, a, b
-        if steps > _MOST_STEPS:
+        if steps > most_steps:
             return False
     return True
 
 
 @kernel
 def _search_triples(
-    gram: np.ndarray, scatter: np.ndarray, weights: np.ndarray, total: float, limit: float, best: np.ndarray
+    gram: np.ndarray,
+    scatter: np.ndarray,
+    products: np.ndarray,
+    weights: np.ndarray,
+    total: float,
+    limit: float,
+    most_steps: int,
+    best: np.ndarray,
 ) -> bool:
     n, mass, steps = len(gram), weights.sum(), 0
     # For v = row c - row a: v·a, v·v, and v's scatter about row a.
@@ -90,11 +126,11 @@ def _search_triples(
                 if margins[third] <= 0 or area <= _FLAT * uu * ww:
                     continue
                 rss = about_a - needed - margins[third] / area
-                for row in range(n):
+                for row in range(len(weights)):
                     if rss >= limit:
                         break
                     steps += 1
-                    p, q = gram[b, row] - gram[a, row] - ua, gram[third, row] - gram[a, row] - va[third]
+                    p, q = products[b, row] - products[a, row] - ua, products[third, row] - products[a, row] - va[third]
                     s, t = (ww * p - uv * q) / area, (uu * q - uv * p) / area
                     if s < 0 or t < 0 or s + t > 1:
                         to_far_edge = _to_segment(uu - 2 * p, q - p - uv + uu, uu - 2 * uv + ww)
@@ -103,6 +139,6 @@ def _search_triples(
                         )
                 if rss < limit:
                     limit, best[0], best[1], best[2] = rss, a, b, third
-            if steps > _MOST_STEPS:
+            if steps > most_steps:
                 return False
     return True

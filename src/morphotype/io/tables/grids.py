@@ -11,6 +11,7 @@ from morphotype.errors import InputError
 from morphotype.io.tables.numbers import Typed
 from morphotype.io.text import read_text
 
+Row = tuple[str, ...]  # not a list: the garbage collector would search a million of those again and again
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f(?:[^>]*/>|[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
 _MOST_UNPACKED_BYTES = 4_000_000_000
@@ -21,7 +22,7 @@ class Grid:
     """`name` is the sheet's, or "". `rows` keep their places in the file."""
 
     name: str
-    rows: list[list[str]]
+    rows: list[Row]
     delimiter: str = ","
     is_hidden: bool = False
 
@@ -45,7 +46,7 @@ def _text_grid(path: Path) -> Grid:
     sample = "\n".join([line for line in text[:100_000].splitlines() if line.strip()][:30])
     delimiter = _other_delimiter(sample) or ("," if "," in sample or ".txt" not in path.suffixes else " ")
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    return Grid("", [[cell.strip() for cell in row] for row in rows], delimiter)
+    return Grid("", [tuple(map(str.strip, row)) for row in rows], delimiter)
 
 
 def _other_delimiter(sample: str) -> str | None:
@@ -68,7 +69,7 @@ def _sheets(path: Path) -> list[Grid]:
             Grid(
                 sheet.name,
                 [
-                    list(map(_text, row))
+                    tuple(map(_text, row))
                     for row in book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
                         skip_empty_area=False
                     )

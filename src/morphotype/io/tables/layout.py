@@ -10,6 +10,7 @@ import pandas as pd
 from morphotype.dictionary.entries import bare_name, names_a_length, our_name
 from morphotype.dictionary.units import split_unit, unit_named
 from morphotype.errors import InputError
+from morphotype.io.tables.grids import Row
 from morphotype.io.tables.names import find_id_column, name_key
 from morphotype.io.tables.numbers import is_blank, is_number, number_and_unit
 from morphotype.io.tables.writing import unquoted
@@ -32,10 +33,10 @@ class Layout:
     has_header: bool
 
 
-def find_table(rows: list[list[str]]) -> Layout:
+def find_table(rows: list[Row]) -> Layout:
     numbers = [number for number, row in enumerate(rows, 1) if any(row)]
     rows = [rows[number - 1] for number in numbers]
-    start, height, header = _header(rows[:_TOP])
+    start, height, header = _header(list(map(list, rows[:_TOP])))
     heading = rows[start : start + height]
     kept = [i for i in range(start + height, len(rows)) if rows[i] not in heading]
     if not kept:
@@ -46,7 +47,7 @@ def find_table(rows: list[list[str]]) -> Layout:
         raise InputError(
             f"row {numbers[long]} has more cells than the header; put quotes around any value that holds the separator"
         )
-    blank = [""] * len(header)
+    blank = ("",) * len(header)
     cells = _named(pd.DataFrame([(rows[i] + blank)[: len(header)] for i in kept], dtype=object), header)
     units = _units_row(cells)
     first = int(units is not None)
@@ -55,7 +56,7 @@ def find_table(rows: list[list[str]]) -> Layout:
     return Layout(cells.iloc[first:end].reset_index(drop=True), units or {}, passed_over, height > 0)
 
 
-def _are_row_numbers(rows: list[list[str]], kept: list[int]) -> bool:
+def _are_row_numbers(rows: list[Row], kept: list[int]) -> bool:
     firsts = [rows[i][0] for i in kept[:_TOP]]
     return len(firsts) > 1 and firsts == [str(number) for number in range(1, len(firsts) + 1)]
 

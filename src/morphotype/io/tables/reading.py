@@ -85,7 +85,7 @@ def _table(grid: Grid, path: Path) -> pd.DataFrame:
         {
             name: numbers[name]
             if name in numbers
-            else column.map({cell: str(unquoted(cell)) or None for cell in column.unique()})
+            else pd.Series([str(unquoted(cell)) or None for cell in column.tolist()])
             for name, column in cells.items()
         }
     )

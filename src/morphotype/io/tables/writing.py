@@ -1,80 +1,69 @@
-"""CSV files and workbooks in which text stays text."""
+"""CSV files in which text stays text."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pydantic_core import to_json
 
-_MOST_SHEET_CELLS = 2_000_000
-_A4 = 9
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
+_NEEDS_CARE = re.compile(r"""[",\r\n]|\0['=+\-@\t]""")  # in cells that each follow a zero
+_ROWS_AT_ONCE = 250_000
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write UTF-8, with an apostrophe before any text that a spreadsheet would run as a formula."""
-    safe = table.rename(columns=_quoted)
-    for name in safe.columns:
-        if not pd.api.types.is_numeric_dtype(safe[name]):
-            risky = [value for value in safe[name].dropna().unique().tolist() if _quoted(value) is not value]
-            safe[name] = safe[name].map(_quoted) if risky else safe[name]
-    safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+    blank = '""' if len(table.columns) == 1 else ""  # or the row would be an empty line
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(_csv_cells(np.asarray(table.columns, object))) + "\n")
+        for rows in written_rows(table, _csv_cells, blank):
+            file.write("\n".join(map(",".join, rows)) + "\n")
 
 
-def write_workbook(
-    tables: Mapping[str, pd.DataFrame], printed: Mapping[str, Sequence[tuple[str, pd.DataFrame]]], path: Path
-) -> None:
-    """A sheet per table, in which text is never a formula or a link. A table too large to be useful there is left out.
-
-    `printed` are further sheets of one page each: tables with named rows, under headings.
-    """
-    import xlsxwriter
-
-    with xlsxwriter.Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": path.parent}) as book:
-        bold, ruled = book.add_format({"bold": True}), {"bottom": 1, "bottom_color": "#BBBBBB"}
-        for name, table in tables.items():
-            sheet = book.add_worksheet(name)
-            if table.size > _MOST_SHEET_CELLS:
-                sheet.write_string(0, 0, f"This table is too large for a workbook: see {name}.csv.")
-                continue
-            sheet.freeze_panes(1, 1)
-            sheet.set_column(0, len(table.columns), 16)
-            _write_table(sheet, 0, table, bold, None)
-        heading, cell = (
-            book.add_format(ruled | {"bold": True, "text_wrap": True, "align": "center"}),
-            book.add_format(ruled),
-        )
-        for name, blocks in printed.items():
-            sheet, row = book.add_worksheet(name), 0
-            sheet.set_paper(_A4)
-            sheet.fit_to_pages(1, 1)
-            if len(blocks) == 1:
-                sheet.set_landscape()
-            sheet.set_column(0, 0, 28)
-            sheet.set_column(1, max(len(table.columns) for _, table in blocks), 10)
-            for title, table in blocks:
-                sheet.write_string(row, 0, title, bold)
-                sheet.set_row(row + 1, 48)
-                _write_table(sheet, row + 1, table.rename_axis("measurement").reset_index(), heading, cell)
-                row += len(table) + 3
+def written_rows(
+    table: pd.DataFrame, write: Callable[[np.ndarray], Sequence[str]], blank: str
+) -> Iterator[Iterator[tuple[str, ...]]]:
+    """Blocks of rows of cells. `write` is given each column's distinct values, which is many times quicker than cell by cell."""
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        columns = []
+        for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items():
+            codes, values = _distinct(column)
+            columns.append(np.array([*write(values), blank], object)[codes].tolist())
+        yield zip(*columns, strict=True)
 
 
-def _write_table(sheet: Any, top: int, table: pd.DataFrame, heading: Any, cell: Any) -> None:
-    for column, name in enumerate(table.columns):
-        sheet.write_string(top, column, name, heading)
-    write = {float: sheet.write_number, int: sheet.write_number, bool: sheet.write_boolean}
-    for row, values in enumerate(table.astype(object).where(table.notna(), None).to_numpy().tolist(), top + 1):
-        for column, value in enumerate(values):
-            if type(value) in write:
-                write[type(value)](row, column, value, cell)
-            elif value is not None:
-                sheet.write_string(row, column, str(value), cell)
+def _distinct(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's number among the values, or -1."""
+    is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+    cells = column.to_numpy() if is_plain else np.asarray(column, object)
+    if is_plain or pd.api.types.infer_dtype(cells) == "string":
+        return pd.factorize(cells + 0.0 if cells.dtype.kind == "f" else cells)
+    is_given = ~pd.isna(cells)  # among mixed values, True would pass for 1
+    return np.where(is_given, np.cumsum(is_given) - 1, -1), cells[is_given]
 
 
-def _quoted(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and value.lstrip("'").startswith(_FORMULA_STARTS) else value
+def _csv_cells(values: np.ndarray) -> Sequence[str]:
+    if values.dtype == np.float64 and len(values):  # the same shortest digits as `repr` gives, ten times as fast
+        return to_json(values.tolist()).decode()[1:-1].replace("Infinity", "inf").split(",")
+    texts = list(map(str, values if values.dtype == np.float32 else values.tolist()))
+    if values.dtype != object or not _NEEDS_CARE.search("\0" + "\0".join(texts)):
+        return texts
+    return list(map(_csv_cell, values))
+
+
+def _csv_cell(value: Any) -> str:
+    text = f"'{value}" if isinstance(value, str) and _is_like_a_formula(value) else str(value)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _is_like_a_formula(text: str) -> bool:
+    return text.lstrip("'").startswith(_FORMULA_STARTS)
 
 
 def unquoted(cell: str) -> str:
     """The text that `write_csv` was given."""
-    return cell[1:] if cell.startswith("'") and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
+    return cell[1:] if cell.startswith("'") and _is_like_a_formula(cell) else cell

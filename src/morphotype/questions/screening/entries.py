@@ -19,7 +19,7 @@ def impossible_rows(data: Cohort) -> dict[str, Finding]:
     origins = [each for each in data.origins if each.measurement and MEASUREMENTS[each.measurement].is_of_the_body]
     if data.kind != "measurements" or len(origins) < 2:
         return {}
-    values = in_our_units(data.given, origins).loc[data.readable]
+    values = data.of_those(data.readable, in_our_units(data.given, origins))
     distances = nearest_people(values)["distance"]
     wrong = values[distances > 1]
     findings = {}
@@ -32,12 +32,10 @@ def impossible_rows(data: Cohort) -> dict[str, Finding]:
 
 
 def misdigitised(data: Cohort, usual: UsualShape | None) -> dict[str, Finding]:
-    ids = [
-        subject
-        for subject in data.readable
-        if usual and np.shape(data.coordinates.get(subject, ())) == usual.middle.shape
-    ]
-    if not usual or not ids:
+    if not usual:
+        return {}
+    ids = [subject for subject in data.readable if np.shape(data.coordinates.get(subject, ())) == usual.middle.shape]
+    if not ids:
         return {}
     findings = {}
     for subject, slip in zip(ids, usual.slips(np.array([data.coordinates[subject] for subject in ids])), strict=True):

@@ -10,7 +10,7 @@ from morphotype.cohort.cohort import Cohort
 from morphotype.elements import element
 from morphotype.questions.describe import MAIN_GIRTHS, size_column
 from morphotype.spaces.procrustes.shapes import centroid_size
-from morphotype.weighted import quantiles
+from morphotype.weighted import SD_PER_MAD, median
 
 _UNUSUAL_SPREADS = 3.0
 _CENTROID_SIZE = "centroid_size"
@@ -32,26 +32,26 @@ def usual_traits(data: Cohort, ids: list[str]) -> list[Trait]:
     sizes, shapes = _values(data, ids)
     size = size_column(sizes) or _CENTROID_SIZE
     main = list(shapes.filter(regex=MAIN_GIRTHS).columns)
-    traits = []
+    traits, weights = [], data.weights_of(ids)
     for girths in [[], *(list(each) for count in range(len(main), 0, -1) for each in combinations(main, count))]:
-        if len(logs := _logs(sizes, shapes, size, girths)):
-            weights = data.weights[logs.index]
-            middle = float(quantiles(logs, weights, [0.5])[0])
-            traits.append(Trait(size, girths, middle, 1.4826 * float(quantiles(abs(logs - middle), weights, [0.5])[0])))
+        logs = _logs(shapes if girths else sizes, size, girths)
+        if not np.isnan(middle := median(logs, weights)):
+            traits.append(Trait(size, girths, middle, SD_PER_MAD * median(abs(logs - middle), weights)))
     return traits
 
 
 def unusual_among(data: Cohort, ids: list[str], traits: list[Trait]) -> set[str]:
     """Build is judged by the first trait whose girths a subject has."""
     sizes, shapes = _values(data, ids)
-    unusual: set[str] = set()
+    is_unusual, has_build = np.zeros((2, len(ids)), bool)
     for trait in traits:
-        logs = _logs(sizes, shapes, trait.size, trait.girths)
-        if trait.spread:
-            unusual.update(logs.index[(logs - trait.middle).abs() > _UNUSUAL_SPREADS * trait.spread])
+        logs = _logs(shapes if trait.girths else sizes, trait.size, trait.girths)
         if trait.girths:
-            shapes = shapes.drop(logs.index)
-    return unusual
+            logs[has_build] = np.nan
+            has_build |= ~np.isnan(logs)
+        if trait.spread:
+            is_unusual |= abs(logs - trait.middle) > _UNUSUAL_SPREADS * trait.spread
+    return set(sizes.index[is_unusual])
 
 
 def _values(data: Cohort, ids: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -62,8 +62,11 @@ def _values(data: Cohort, ids: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     return sizes, data.measurements(ids, as_shape=True)
 
 
-def _logs(sizes: pd.DataFrame, shapes: pd.DataFrame, size: str, girths: list[str]) -> pd.Series:
-    """By id, for those who have all that it takes."""
-    table = (shapes if girths else sizes).reindex(columns=[size, *girths]).astype(float)
-    values = table[girths].sum(axis=1, skipna=False) / table[size] if girths else table[size]
-    return np.log(values[(values > 0) & (values < np.inf)])
+def _logs(table: pd.DataFrame, size: str, girths: list[str]) -> np.ndarray:
+    """NaN for those who lack any of it."""
+    sizes, *others = (
+        table[name].to_numpy(float) if name in table else np.full(len(table), np.nan) for name in (size, *girths)
+    )
+    sizes = np.where(sizes > 0, sizes, np.nan)
+    values = np.sum(others, axis=0) / sizes if girths else sizes
+    return np.log(np.where((values > 0) & (values < np.inf), values, np.nan))

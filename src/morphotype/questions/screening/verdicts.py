@@ -49,19 +49,22 @@ def overrules(cohort: Cohort) -> dict[str, str]:
 def verdicts(data: Cohort, findings: dict[str, Finding], unusual: set[str]) -> tuple[pd.DataFrame, dict[str, Reason]]:
     """The columns of `subjects.csv`, and by id the reasons that it words."""
     reasons = {subject: each.reason for subject, each in findings.items() if each.reason}
-    faulty, readable = set(reasons), set(data.readable)
+    faulty, ids = set(reasons), data.index(data.readable)
     for subject, word in overrules(data).items():
         if word == "ok" and subject in faulty:
             reasons[subject] = because("kept", fault=reasons[subject])
             faulty.remove(subject)
-        elif word == "faulty" and subject in readable:
+        elif word == "faulty" and subject in ids:
             reasons.setdefault(subject, because("marked_faulty"))
             faulty.add(subject)
-    ids = pd.Index(data.readable, object)
     columns = {
-        "status": np.where(ids.isin(faulty), "faulty", "ok"),
-        "reason": pd.Series({subject: str(each) for subject, each in reasons.items()}, ids, object).fillna(""),
-        "fault_place": pd.Series({subject: each.place for subject, each in findings.items()}, ids, object).fillna(""),
+        "status": np.array(["ok", "faulty"], object)[ids.isin(faulty).astype(int)],
+        "reason": pd.Series({subject: str(each) for subject, each in reasons.items()}, dtype=object).reindex(
+            ids, fill_value=""
+        ),
+        "fault_place": pd.Series({subject: each.place for subject, each in findings.items()}, dtype=object).reindex(
+            ids, fill_value=""
+        ),
         "fault_score": pd.Series({subject: each.score for subject, each in findings.items()}, ids, float),
         "unusual": ids.isin(unusual - faulty),
     }

@@ -170,7 +170,7 @@ def _cluster(data: Cohort, projection: Projection, order_by: pd.Series, count: i
     metric = projection.space.metric
     method = "kmeans" if metric == "euclidean" else "pam"
     model = Morphotypes(count, method, metric, 2 if count == 2 else 10, ("mean_silhouette",), data.settings.seed)
-    return find_clusters(data, list(order_by.index), projection, model, fewest, lambda ids: order_by[ids])
+    return find_clusters(data, order_by.index.tolist(), projection, model, fewest, lambda ids: order_by[ids])
 
 
 def _rows(data: Cohort, labels: pd.Series, found: ClusterFit | None, everyone: pd.DataFrame) -> pd.DataFrame:

@@ -148,8 +148,8 @@ class _People:
         if data.target:
             values = data.numbers(data.population(once), keys, "the size chart")
         values = values.dropna()
-        weights, is_real = data.population_weights[values.index].to_numpy(), data.is_real(list(values.index))
-        return cls(values, weights, is_real, everyone.dropna(), blanks_in(everyone))
+        ids = values.index.tolist()
+        return cls(values, data.population_weights(ids), data.is_real(ids), everyone.dropna(), blanks_in(everyone))
 
     def sample(self) -> np.ndarray:
         """Keys and weights, in an order that says nothing of who is who."""
@@ -210,7 +210,7 @@ class Brief:
         chart = in_use if in_use and self.adopt else made.chart
         if chart.keys != list(people.values.columns):
             people = _People.of(data, members, chart.keys)
-        others = _graded_with(chart, data.measurements(list(people.values.index)))
+        others = _graded_with(chart, data.measurements(people.values.index.tolist()))
         findings = _described(
             chart,
             None if chart is in_use else made,
@@ -220,7 +220,7 @@ class Brief:
         )
         if in_use:
             theirs = _People.of(data, members, in_use.keys)
-            table = _chart_table(in_use, theirs, _graded_with(in_use, data.measurements(list(theirs.values.index))))
+            table = _chart_table(in_use, theirs, _graded_with(in_use, data.measurements(theirs.values.index.tolist())))
             findings = replace(
                 findings,
                 in_use_chart=table,
@@ -232,7 +232,7 @@ class Brief:
             for key in dict.fromkeys([*chart.keys, *(in_use.keys if in_use else ())])
             if key not in measurements and key in data.tape_values
         ]
-        columns = chart.columns(people.everyone).join(data.tape_values[unlisted])
+        columns = chart.columns(people.everyone).assign(**data.tape_values[unlisted])
         fit = with_fit_models(data, chart, findings, columns, findings.chart)
         return replace(
             fit, avatars=avatars_of_sizes(data, findings.grades, people.values[people.is_real], measurements, notes)
@@ -253,7 +253,7 @@ class Brief:
         else:
             measured = list(measurements.dropna(axis=1, how="all").columns)
             preset = self.preset or _usual_preset(data, members, measurements[measured])
-            is_women = set(data.sexes[members].dropna()) == {"female"}
+            is_women = set(data.of_those(members, data.sexes).dropna()) == {"female"}
             choices, most = cuts(preset, is_women, self.inches, self.fits, measured), most_sizes(preset, self.fits)
         if unknown := [name for name in self.base if name not in (key.name for key in choices[0].keys)]:
             raise InputError(f"--base names {unknown[0]}, which is no key of the chart")
@@ -357,12 +357,12 @@ def _beside(in_use: Chart | None, data: Cohort, members: list[str]) -> list[dict
 
 def _standards(chart: Chart, data: Cohort, members: list[str], measurements: pd.DataFrame) -> list[dict]:
     """Only those on the key of the run."""
-    sexes, rows = data.sexes[members].dropna().unique(), []
+    sexes, rows = data.of_those(members, data.sexes).dropna().unique(), []
     for name, (key, boxes) in standard_charts(
         sexes[0] if len(sexes) == 1 else None, is_children(data, members)
     ).items():
         if key == chart.keys[0]:
-            used = set(boxes.assign(measurements[[key]].to_numpy())) - {NO_SIZE}
+            used = set(boxes.assign(measurements[key].unique()[:, None])) - {NO_SIZE}
             standard = Chart(list(map(str, used)), [key], boxes)
             rows.append(_score_row(name, standard, *_scores_of(standard, data, members)))
     return rows
