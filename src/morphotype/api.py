@@ -1,8 +1,10 @@
 """Open, fit, report and save a study; and `run`, which does all four."""
 
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,6 +22,7 @@ from morphotype.questions.settings import Settings
 from morphotype.reasons import because
 from morphotype.records.likenesses import Avatar
 from morphotype.records.stage import Progress, silent
+from morphotype.rehearsal import rehearse
 from morphotype.report.page import render_report
 from morphotype.store.avatars import replace_avatars
 from morphotype.store.folder import claimed, open_stored, read_key, refuse_own_files, save
@@ -96,7 +99,7 @@ def run(
         raise SettingsError(f"there is no question {unknown[0]!r}; choose from {', '.join(own.questions)}")
     named = input_paths([path for path in own.files.values() if isinstance(path, Path)])
 
-    with _place(out) as folder, claimed(folder) as scratch, own_threads():
+    with _place(out) as folder, claimed(folder) as scratch, own_threads(), ThreadPoolExecutor(1) as idle:
         refuse_own_files(folder, [*paths, *named])
         earlier = _Earlier.of(folder, fresh)
         if earlier.options and earlier.options.subjects is not None and is_review(own.subjects):
@@ -105,7 +108,8 @@ def run(
         options, copies, notes = carried_files(options, carried, earlier.inputs, folder, scratch)
         key = read_key(folder, is_needed=options.pseudonyms and not fresh)
         try:
-            cohort, key = open_cohort(paths or inputs, options, folder / "cache", progress, key)
+            meanwhile = partial(idle.submit, rehearse, options.questions if questions is None else questions)
+            cohort, key = open_cohort(paths or inputs, options, folder / "cache", progress, key, meanwhile=meanwhile)
             asked = [name for name, each in options.questions.items() if each.applies_to(cohort)]
             asked = [*(asked if questions is None else questions), *(set(earlier.questions) - set(unset))]
             study = fit_study(replace(cohort, notes=[*notes, *cohort.notes]), options, asked, earlier.answers)

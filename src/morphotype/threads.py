@@ -4,12 +4,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ContextDecorator, ExitStack, contextmanager
 from functools import cached_property
-from importlib import import_module
 from threading import Lock
 from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController, threadpool_limits
+
+from morphotype.libraries import loaded
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -42,7 +43,7 @@ class _OneThread(ContextDecorator):
 
     @cached_property
     def _libraries(self) -> ThreadpoolController:
-        import_module("scipy.linalg")  # it has a BLAS of its own, and only what is loaded can be found
+        loaded("scipy.linalg")  # it has a BLAS of its own, and only what is loaded can be found
         return ThreadpoolController()
 
     def __enter__(self) -> None:

@@ -45,7 +45,8 @@ def mean_and_sd(values: ArrayLike, weights: ArrayLike) -> tuple[float, float]:
 
 def column_variances(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """[p] of whole rows [n, p], with the summed weight as divisor."""
-    return np.average((values - np.average(values, axis=0, weights=weights)) ** 2, axis=0, weights=weights)
+    shares = weights / weights.sum()
+    return shares @ (values - shares @ values) ** 2
 
 
 def effective_size(weights: ArrayLike) -> float:
@@ -69,7 +70,7 @@ def distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         else list(map(bytes, values + 0.0))
     )
     copies = pd.factorize(pd.Series(keys))[0]
-    return np.unique(copies, return_index=True)[1], copies
+    return np.flatnonzero(np.diff(np.maximum.accumulate(copies), prepend=-1)), copies
 
 
 def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray:

@@ -45,7 +45,7 @@ class Boxes:
                 block.T[:, :, None], self.lows.T, self.highs.T, self.widths.T, strict=True
             ):
                 np.maximum(misses, np.maximum(lows - values, values - highs) / widths, out=misses)
-            ranks = np.where(self._fits(block), misses - 1, misses).round(12)
+            ranks = np.where(self._fits(block).T, misses - 1, misses).round(12)
             best[start : start + _BLOCK, : len(self.lows)] = np.argsort(ranks, axis=1, kind="stable")[:, :2]
         return best
 
@@ -53,8 +53,9 @@ class Boxes:
         """[n] each person's size, or `NO_SIZE`. Where sizes overlap, the first that fits."""
         sizes = np.full(len(X), NO_SIZE)
         for start in range(0, len(X), _BLOCK):
-            fits = self._fits(X[start : start + _BLOCK])
-            sizes[start : start + _BLOCK] = np.where(fits.any(axis=1), fits.argmax(axis=1), NO_SIZE)
+            own = sizes[start : start + _BLOCK]
+            for size, fits in reversed(list(enumerate(self._fits(X[start : start + _BLOCK])))):
+                own[fits] = size
         return sizes
 
     def score(self, X: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -66,7 +67,8 @@ class Boxes:
         return float(mass / weights.sum()), float(weights[fitted] @ distances / mass) if mass else np.nan
 
     def _fits(self, X: np.ndarray) -> np.ndarray:
-        fits = np.ones((len(X), len(self.lows)), bool)
-        for values, lows, highs in zip(X.T[:, :, None], self.lows.T, self.highs.T, strict=True):
+        """[k, n]"""
+        fits = np.ones((len(self.lows), len(X)), bool)
+        for values, lows, highs in zip(X.T.copy(), self.lows.T[:, :, None], self.highs.T[:, :, None], strict=True):
             fits &= (values >= lows) & (values < highs)
         return fits

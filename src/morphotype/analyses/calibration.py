@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
+from morphotype.libraries import scipy
 from morphotype.weighted import SD_PER_MAD
 
 _SLIP_SPREADS = 4.5  # robust standard deviations; chance gives that once in 100,000 values

@@ -115,12 +115,12 @@ class GradedChart:
         covered, lost = np.zeros((2, len(counts)))
         for fold in np.unique(folds[weights > 0]):
             training, test = values[folds != fold], np.flatnonzero(folds == fold)[:_MOST_SCORED]
-            grids = self._grids(training, weights[folds != fold])
+            grids, mass = self._grids(training, weights[folds != fold]), weights[folds == fold].sum()
             for i, count in enumerate(counts):
                 grid, cells, _ = self._chosen(grids, min(count, len(grids.curve)), training)
                 share, loss = Boxes(*grid.bounds(cells)).score(values[test], weights[test])
-                covered[i] += share * weights[folds == fold].sum()
-                lost[i] += np.nan_to_num(loss) * share * weights[folds == fold].sum()
+                covered[i] += share * mass
+                lost[i] += np.nan_to_num(loss) * share * mass
         return {
             "sizes": counts,
             "coverage": covered / weights.sum(),

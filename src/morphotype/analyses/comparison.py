@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-import scipy
 
+from morphotype.libraries import scipy
 from morphotype.weighted import effective_size
 
 PERMUTATIONS = 999

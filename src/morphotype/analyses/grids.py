@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from itertools import product
 
 import numpy as np
-import scipy
 
 from morphotype.errors import SettingsError
+from morphotype.libraries import scipy
 
 MOST_SIZES = 500
 
@@ -142,11 +143,11 @@ class Grids:
     def _running_totals(self, points: np.ndarray, masses: np.ndarray) -> np.ndarray:
         """By grain of the run, the share below it in the cell that starts at each grain of the other keys."""
         shape = self.shape * self.parts
-        cells = np.floor((points - self.first) / self.grains + 1e-9).astype(int)
-        inside = ((cells >= 0) & (cells < shape)).all(axis=1)
-        fine = np.bincount(np.ravel_multi_index(tuple(cells[inside].T), shape), masses[inside], shape.prod()).reshape(
-            shape
-        )
+        places, is_inside = np.zeros(len(points), int), np.ones(len(points), bool)
+        for values, first, grain, count in zip(points.T, self.first, self.grains, shape, strict=True):
+            cells = np.floor((values - first) / grain + 1e-9).astype(int)
+            places, is_inside = places * count + cells, is_inside & (cells >= 0) & (cells < count)
+        fine = np.bincount(places[is_inside], masses[is_inside], shape.prod()).reshape(shape)
         for axis, parts in enumerate(self.parts[1:], 1):
             fine = scipy.ndimage.uniform_filter1d(fine, parts, axis, mode="constant", origin=-(parts // 2)) * parts
         return np.concatenate([0 * fine[:1], np.cumsum(fine, axis=0)])
@@ -223,6 +224,12 @@ def _round_split(step: float, finest: int) -> int:
     return min(max(finest, 1), 4)
 
 
+@cache
+def _even_normals(count: int) -> np.ndarray:
+    """In so many dimensions. Multiples of square roots fill the cube evenly, so they need no seed."""
+    return scipy.special.ndtri(np.outer(np.arange(1, _SMOOTHED_POINTS + 1), np.sqrt([2, 3, 5, 7, 11][:count])) % 1)
+
+
 def _smoothed(values: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Copies of each person, jittered along the data's own correlations and drawn in so that the spread is kept."""
     (n, d), copies = values.shape, _SMOOTHED_POINTS // len(values)
@@ -238,8 +245,7 @@ def _smoothed(values: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> tup
     clipped = np.clip(values, middle - spread, middle + spread)
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(clipped.T, aweights=weights, ddof=0)))
     width = min(0.8, _SMOOTHING * (weights.sum() ** 2 / (weights @ weights)) ** (-1 / (d + 4)))
-    # Multiples of square roots fill the cube evenly, so the result needs no seed.
-    jitter = scipy.special.ndtri(np.outer(np.arange(1, n * copies + 1), np.sqrt([2, 3, 5, 7, 11][:d])) % 1)
+    jitter = _even_normals(d)[: n * copies]
     mean = np.average(clipped, axis=0, weights=weights)
     drawn_in = mean + np.sqrt(1 - width**2) * (values - mean)
     return np.repeat(drawn_in, copies, axis=0) + width * jitter @ (

@@ -34,7 +34,7 @@ class PartitionFigures:
         np.fill_diagonal(self.between_means, np.inf)
         self.to_mean = np.sqrt(np.maximum(mean_squares[rows, labels] - self.variances[labels], 0))
         self.spreads = self.to_mean @ averaging
-        self.diameters = np.array([distances[members][:, members].max() for members in self.members])
+        self.diameters = np.array([distances[members].max(axis=0)[members].max() for members in self.members])
         self._to_own = self.mean_distances[rows, labels]
         # Rounded, so that the two of a pair do not trade places on noise.
         centrality = np.round(self._to_own / max(self.diameters.max(), 1e-300), 10)

@@ -7,6 +7,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from morphotype.compiled import kernel
+from morphotype.libraries import loaded
 
 _RANDOM_STARTS = 10
 _MOST_ROUNDS = 1000
@@ -20,8 +21,8 @@ def kmeans(features: np.ndarray, weights: np.ndarray, start: np.ndarray) -> np.n
 
 def best_of_random_starts(features: np.ndarray, weights: np.ndarray, k: int, random_state: int | None) -> np.ndarray:
     """Labels [n]. The starts are those of k-means++."""
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
+    KMeans = loaded("sklearn.cluster").KMeans
+    ConvergenceWarning = loaded("sklearn.exceptions").ConvergenceWarning
 
     model = KMeans(k, n_init=_RANDOM_STARTS, tol=0, max_iter=_MOST_ROUNDS, random_state=random_state)
     with _thread_pools().limit(limits=1), warnings.catch_warnings():

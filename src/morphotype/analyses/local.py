@@ -3,7 +3,8 @@
 from typing import Self
 
 import numpy as np
-import scipy
+
+from morphotype.libraries import scipy
 
 MOST_REFERENCES = 200  # more add time and saved state, and little else
 

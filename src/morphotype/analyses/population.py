@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import scipy
+
+from morphotype.libraries import scipy
 
 PREDICTORS = ("stature_mm", "mass_kg", "age_years")
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from morphotype.libraries import loaded
 from morphotype.threads import one_thread
 from morphotype.weighted import SD_PER_MAD
 
@@ -28,7 +29,7 @@ class Ridge:
 @one_thread
 def fit_ridge(X: np.ndarray, y: np.ndarray) -> Ridge:
     """With the penalty that leaves the least error when each row is left out."""
-    from sklearn.linear_model import RidgeCV
+    RidgeCV = loaded("sklearn.linear_model").RidgeCV
 
     is_logged = bool((y > 0).all())
     squares = float(X.var(axis=0).sum()) * len(X) / min(X.shape) or 1.0

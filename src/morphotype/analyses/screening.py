@@ -4,11 +4,11 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import scipy
 from numpy.typing import ArrayLike
 
 from morphotype.analyses.clustering import Points, linkage
 from morphotype.errors import InputError
+from morphotype.libraries import scipy
 
 FEWEST_SUBJECTS = 20  # under this, the usual joining height is too uncertain to cut by
 _FALSE_ALARM_CHANCE = 0.01  # of any flag in a sound cohort, were the heights log-normal; their tail is a little longer

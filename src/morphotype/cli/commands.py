@@ -14,6 +14,7 @@ from morphotype.cli.console import (
     execute,
     imports_without_garbage_collection,
     list_rejected,
+    start_workers_for,
     summarise,
 )
 from morphotype.cli.options import (
@@ -64,6 +65,7 @@ def _add_command(
 
     def command(**options: Any) -> None:
         with imports_without_garbage_collection():
+            start_workers_for(options["inputs"], options["jobs"], options["scheduler"])
             from morphotype.api import run
 
         settings = keywords({parameter.name: options.pop(parameter.name) for parameter in parameters})
@@ -285,6 +287,7 @@ def assign(
     """
     options = dict(locals())
     with imports_without_garbage_collection():
+        start_workers_for(inputs, jobs)
         from morphotype.study.assign import assign_to_file
 
     table = execute(assign_to_file, **options)

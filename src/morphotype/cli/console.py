@@ -42,6 +42,16 @@ def imports_without_garbage_collection() -> Iterator[None]:
         atexit.register(gc.freeze)
 
 
+def start_workers_for(inputs: list[Path], jobs: int | None, scheduler: str | None = None) -> None:
+    """For a few scans, starting their workers takes as long as the work."""
+    from morphotype.io.meshes.files import MESH_SUFFIXES
+
+    if not scheduler and jobs != 0 and all(path.suffix.lower() in MESH_SUFFIXES for path in inputs):
+        from morphotype.records.pool import Pool
+
+        Pool.start_early(len(inputs), jobs or -1, "morphotype.records.stage")
+
+
 def execute(action: Callable[..., Any], **keywords: Any) -> Any:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn

@@ -1,5 +1,6 @@
 """From the user's inputs and settings to a cohort. Ids become pseudonyms here, so that no result can hold a real one."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -47,10 +48,11 @@ def open_cohort(
     progress: Progress,
     key: Key | None = None,
     usual_stature: float | None = None,
+    meanwhile: Callable[[], object] | None = None,
 ) -> tuple[Cohort, Key]:
     """The cohort, and the `key` to earlier pseudonyms with any new ones added.
 
-    `usual_stature` is that of the study which the subjects are to join.
+    `usual_stature` is that of the study which the subjects are to join. `meanwhile` is as for `Workers`.
     """
     listing, key = list_input(inputs, settings, usual_stature), key or Key()
     _refuse_idle_settings(settings, listing.kind)
@@ -87,7 +89,7 @@ def open_cohort(
             {source.id: digest for source, digest in zip(sources, digests, strict=True)},
             Framing("", settings.units, settings.up, settings.align),
             cache,
-            Workers(settings.jobs, settings.timeout, settings.scheduler),
+            Workers(settings.jobs, settings.timeout, settings.scheduler, meanwhile),
             progress,
         )
     part = _part_of(listing, found.origins, settings, stage, readable)

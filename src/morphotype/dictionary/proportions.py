@@ -17,7 +17,8 @@ _ADULT_MM, _ADULT_SPREAD, _GROWN_MM, _SHARE_GROWING = 1690.0, 0.06, 1600.0, 0.2
 _LIKE_THE_STUDY, _STUDY_SPREAD = 0.9, 0.12
 _NARROWEST_MEDIAN = 0.6  # the median of many people is nearer the usual than one person is
 # Costs are minus the logs of odds.
-_OTHER_UNIT, _NO_MEASUREMENT, _CLEAR = 2.5, 9.0, np.log(10)
+_OTHER_UNIT, _NO_MEASUREMENT = 2.5, 9.0
+_CLEAR_ODDS = 10  # by which one unit must be likelier than another
 _AT_HOME = {"mm": ("kg", "hg"), "cm": ("kg",), "m": ("kg",), "in": ("lb",)}
 _STATURE_UNITS = {"cm": "m", "in": "ft"}
 # A row may be this far from any person: enough for dwarfism, pregnancy and the very large.
@@ -41,31 +42,28 @@ def likely_units(columns: Mapping[str, Column], count: int, usual_stature: float
     More than one means that the table cannot tell. `usual_stature` is that of the people whom these are to join.
     """
     statures, builds = (each.ravel() for each in np.meshgrid(_STATURES, _BUILDS))
-    costs = {}
+    chances = {}  # of each unit: by the table's main unit, and by stature and build
     for name, column in columns.items():
         entry = MEASUREMENTS[column.measurement]
         expected = entry.usual_log(statures) + entry.build_power * builds
-        costs[name] = np.array(
-            [
-                [
-                    _unit_cost(unit, base, column)
-                    + (_NO_MEASUREMENT + 0 * expected if unit == "?" else _misfit(column, unit, expected))
-                    for base in MILLIMETRES
-                ]
-                for unit in column.units
-            ]
+        by_table = [[_unit_cost(unit, base, column) for base in MILLIMETRES] for unit in column.units]
+        chances[name] = (
+            np.exp(-np.array(by_table)),
+            np.exp(-np.array([_misfit(column, unit, expected) for unit in column.units])),
         )
-    anyhow = {name: -np.logaddexp.reduce(-each) for name, each in costs.items()}
-    total = sum(anyhow.values()) - np.log(_density(statures, builds, count, usual_stature))
-    likely = {}
-    for name, column in columns.items():
-        own = -np.logaddexp.reduce(-(total - anyhow[name] + costs[name]).reshape(len(column.units), -1), axis=1)
-        likely[name] = [column.units[i] for i in np.argsort(own) if own[i] < own.min() + _CLEAR]
+    anyhow = {name: by_table.T @ by_person for name, (by_table, by_person) in chances.items()}
+    logs = sum(map(np.log, anyhow.values())) + np.log(_density(statures, builds, count, usual_stature))
+    together, likely = np.exp(logs - logs.max()), {}
+    for name, (by_table, by_person) in chances.items():
+        own = (by_table @ (together / anyhow[name]) * by_person).sum(axis=1)
+        likely[name] = [columns[name].units[i] for i in np.argsort(-own) if own[i] * _CLEAR_ODDS > own.max()]
     return likely
 
 
 def _misfit(column: Column, unit: str, expected: np.ndarray) -> np.ndarray:
     """With long tails, since columns may have been measured otherwise, or on other people."""
+    if unit == "?":
+        return np.full_like(expected, _NO_MEASUREMENT)
     deviations = (np.log(column.median * FACTORS[unit]) - expected) / MEASUREMENTS[column.measurement].spread
     return 3 * np.log1p(deviations**2 / 5)
 
@@ -123,8 +121,10 @@ def nearest_people(values: pd.DataFrame) -> pd.DataFrame:
         return cost, np.maximum(ranked[:, -1] / leeways[rows], several)
 
     statures = np.array(values.get("stature_mm", np.full(len(values), np.nan)), float)
-    unknown = np.flatnonzero(np.isnan(statures))
-    statures[unknown] = _STATURES[::2][np.argmin([compared(each[None], unknown)[0] for each in _STATURES[::2]], axis=0)]
+    if len(unknown := np.flatnonzero(np.isnan(statures))):
+        statures[unknown] = _STATURES[::2][
+            np.argmin([compared(each[None], unknown)[0] for each in _STATURES[::2]], axis=0)
+        ]
     return pd.DataFrame({"stature": statures, "distance": compared(statures, np.arange(len(values)))[1]}, values.index)
 
 

@@ -6,11 +6,11 @@ A mesh only loses faces, so its vertices keep their numbers.
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from morphotype.geometry.sampling import even_points, occupied_cells
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.sections import plane_axes
+from morphotype.libraries import scipy
 from morphotype.threads import one_thread
 
 _CELLS = 64

@@ -1,10 +1,10 @@
 """Evenly spread points from a scan of any density."""
 
 import numpy as np
-import scipy
 
 from morphotype.compiled import kernel
 from morphotype.geometry.scan import Scan
+from morphotype.libraries import scipy
 
 _NEIGHBOURS = 12
 

@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from morphotype.libraries import loaded
+
 _SEAMLY_NAMES = {
     "stature_mm": "height",
     "head_girth_mm": "head_circ",
@@ -44,7 +46,7 @@ _NO_SYSTEM, _NO_BIRTH_DATE = "998", "1800-01-01"  # the schema asks for both
 
 def write_meshes(stem: Path, vertices: np.ndarray, faces: np.ndarray, with_stl: bool) -> None:
     """A framed mesh, turned to face +Z with +Y up. GLB is in metres, as its standard asks; the others are in mm."""
-    import trimesh
+    trimesh = loaded("trimesh")
 
     upright = vertices[:, [0, 2, 1]].astype(float) * [1, 1, -1]
     lines = "v %.2f %.2f %.2f\n" * len(upright) % tuple(upright.ravel().tolist())

@@ -1,10 +1,14 @@
 """Worker processes of our own. They leave joblib's shared executor alone, and end when this process does."""
 
+import atexit
+import gc
 import os
+from importlib import import_module
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from threading import Thread
 
+from joblib import effective_n_jobs
 from joblib.externals.loky import ProcessPoolExecutor
 
 _IDLE_SECONDS = 60
@@ -39,6 +43,14 @@ class Pool:
         pool.stop()
         return cls(fewest)
 
+    @classmethod
+    def start_early(cls, scans: int, jobs: int, module: str) -> None:
+        """So that workers import the `module` of their jobs while this process imports its own."""
+        pool = cls.take(min(scans, effective_n_jobs(jobs)), effective_n_jobs(jobs))
+        for _ in range(pool.count):
+            pool.executor.submit(_import, module)
+        pool.give_back()
+
     def give_back(self) -> None:
         _idle.append(self)
 
@@ -56,3 +68,12 @@ def _follow_parent(lifeline: Connection) -> None:
             os._exit(1)
 
     Thread(target=wait, daemon=True).start()
+    atexit.register(os._exit, 0)  # a worker has nothing to save, and taking its modules apart keeps the user waiting
+
+
+def _import(module: str) -> None:
+    gc.disable()
+    import_module(module)
+    import_module("numba")
+    gc.freeze()
+    gc.enable()

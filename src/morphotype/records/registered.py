@@ -5,7 +5,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import scipy
 
 from morphotype import elements
 from morphotype.errors import InputError, SettingsError
@@ -14,6 +13,7 @@ from morphotype.geometry.registration.template import Template, bundled_template
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import outward_surface
 from morphotype.io.sources import Source, digest_arrays
+from morphotype.libraries import scipy
 from morphotype.parts import PARTS, Part
 from morphotype.records.descriptors import Descriptor
 from morphotype.records.stage import Framing

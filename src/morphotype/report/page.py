@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from plotly.offline import get_plotlyjs
 
 from morphotype.questions.accommodation import AccommodationAnswer
@@ -39,39 +39,35 @@ def render_report(study: Study, jobs: int = -1) -> str:
     views: dict[str, dict[str, PortraitView]] = defaultdict(dict)
     for each, view in drawn:
         views[each.section][each.id] = view
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            study=study,
-            options=study.options,
-            subjects=study.subjects[study.reportable],
-            screening=study.screening,
-            types=study.answer(TypesAnswer),
-            graded=study.answer(ChartAnswer),
-            by_shape=study.answer(ShapeSizesAnswer),
-            archetypes=study.answer(ArchetypesAnswer),
-            accommodation=study.answer(AccommodationAnswer),
-            comparison=study.answer(ComparisonAnswer),
-            target=study.answer(PopulationAnswer),
-            predictions=study.answer(PredictionAnswer),
-            views=views,
-            avatar_views=avatars,
-            with_classes=[(each, view) for each, view in drawn if view.classes or each.section == "draw"],
-            charts=charts,
-            figures=figures,
-            viewer=viewer_data(study, shown),
-            population=population_data(study),
-            pictures={
-                each.key: each.url for view in (*(own for _, own in drawn), *avatars.values()) for each in view.pictures
-            },
-            editors=chart_data(study),
-            overrules=overrules(study),
-            settings=chosen_settings(study.options),
-            papers=cited_papers(study),
-            script=_script(),
-            plotly_js=get_plotlyjs(),
-        )
+    return report_template().render(
+        study=study,
+        options=study.options,
+        subjects=study.subjects[study.reportable],
+        screening=study.screening,
+        types=study.answer(TypesAnswer),
+        graded=study.answer(ChartAnswer),
+        by_shape=study.answer(ShapeSizesAnswer),
+        archetypes=study.answer(ArchetypesAnswer),
+        accommodation=study.answer(AccommodationAnswer),
+        comparison=study.answer(ComparisonAnswer),
+        target=study.answer(PopulationAnswer),
+        predictions=study.answer(PredictionAnswer),
+        views=views,
+        avatar_views=avatars,
+        with_classes=[(each, view) for each, view in drawn if view.classes or each.section == "draw"],
+        charts=charts,
+        figures=figures,
+        viewer=viewer_data(study, shown),
+        population=population_data(study),
+        pictures={
+            each.key: each.url for view in (*(own for _, own in drawn), *avatars.values()) for each in view.pictures
+        },
+        editors=chart_data(study),
+        overrules=overrules(study),
+        settings=chosen_settings(study.options),
+        papers=cited_papers(study),
+        script=_script(),
+        plotly_js=get_plotlyjs(),
     )
 
 
@@ -82,7 +78,7 @@ def _script() -> str:
 
 
 @cache
-def _environment() -> Environment:
+def report_template() -> Template:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -98,9 +94,11 @@ def _environment() -> Environment:
         "rows": _rows,
         "sentence": lambda words: words[:1].upper() + words[1:],
         "of_group": _of_group,
+        "heading": figures.heading,
     }
-    environment.filters["heading"] = figures.heading
-    return environment
+    for name in environment.list_templates(["html"]):
+        environment.get_template(name)
+    return environment.get_template("report.html")
 
 
 def _figure(value: Any, decimals: int | str = 0) -> str:

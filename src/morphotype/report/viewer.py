@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.sampling import merged_into_cells
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import centres_and_normals, outward_surface
+from morphotype.libraries import scipy
 from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.questions.base import Answer
 from morphotype.questions.describe import plain_name, relative
@@ -105,7 +105,7 @@ def viewer_data(study: Study, shown: list[Shown]) -> dict[str, Any] | None:
     morphs = {group: each.morphs for group, each in archetypes.groups.items() if each.morphs}
     subjects, meshes = study.subjects.set_index("id"), []
     solid = [each for each in shown if each.portrait.faces is not None and each.portrait.vertices.shape[1] == 3]
-    means = {group: _mean_of(study, group) for group in study.groups or [""]}
+    means = {group: _mean_of(study, group) for group in study.groups or [""] if solid}
     for each in solid[:MOST_MESHES]:
         row = subjects.loc[each.id]
         mesh = _mesh(each.portrait, means[row["group"] if study.groups else ""], row)
@@ -115,11 +115,11 @@ def viewer_data(study: Study, shown: list[Shown]) -> dict[str, Any] | None:
     return {"meshes": meshes, "morphs": sliders} if meshes or sliders else None
 
 
-def _mean_of(study: Study, group: str) -> Mesh | None:
+def _mean_of(study: Study, group: str) -> "_Mean | None":
     """The group's mean shape, from the archetypoids' space or else from its types' means."""
     found, types = study.answer(ArchetypesAnswer).groups.get(group), study.answer(TypesAnswer)
     if found and found.morphs and study.part == "body":
-        return Mesh(found.morphs.mean, found.morphs.faces)
+        return _Mean(found.morphs.mean, found.morphs.faces) if len(found.morphs.faces) else None
     names = types.rules[group].names if group in types.rules else []
     means = [own for name in names if isinstance(own := types.models.get(f"type-{name}-mean"), Mesh)]
     if not means or len(means) < len(names) or len({each.vertices.shape for each in means}) > 1:
@@ -127,14 +127,20 @@ def _mean_of(study: Study, group: str) -> Mesh | None:
     vertices = np.average([each.vertices for each in means], axis=0, weights=types.groups[group].table["share"])
     mean = Scan(vertices, means[0].faces)
     mean = mean.keeping(anatomy().z < SHOULDERS) if study.part == "body" and len(vertices) == len(anatomy().z) else mean
-    return Mesh(mean.vertices, mean.triangles)
+    return None if mean.faces is None else _Mean(mean.vertices, mean.faces)
 
 
-def _mesh(portrait: Portrait, mean: Mesh | None, row: pd.Series) -> dict[str, Any]:
+def light_mesh(portrait: Portrait) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices and faces."""
     whole = portrait.vertices.astype(float)
-    shapes, faces = merged_into_cells(
+    (vertices,), faces = merged_into_cells(
         whole[None], _outwards(whole, np.asarray(portrait.faces)), np.ptp(whole, axis=0).max() / _CELLS
     )
+    return vertices, _unfolded(vertices, faces)
+
+
+def _mesh(portrait: Portrait, mean: "_Mean | None", row: pd.Series) -> dict[str, Any]:
+    whole, (vertices, faces) = portrait.vertices.astype(float), light_mesh(portrait)
     unit = abs(whole).max() / 16000
 
     def lines(paths: list[tuple[str, np.ndarray]]) -> list[dict[str, str]]:
@@ -154,9 +160,9 @@ def _mesh(portrait: Portrait, mean: Mesh | None, row: pd.Series) -> dict[str, An
     return {
         "unit": unit,
         "size": portrait.size,
-        "vertices": _points(shapes[0], unit),
-        "faces": packed(_unfolded(shapes[0], faces), "<u2"),
-        "distances": _distances(shapes[0], whole, mean),
+        "vertices": _points(vertices, unit),
+        "faces": packed(faces, "<u2"),
+        "distances": mean and mean.distances(vertices, whole),
         "tapes": [
             line | {"is_main": name in _MAIN_TAPES}
             for name, path in drawn_tapes(portrait).items()
@@ -189,18 +195,25 @@ def _tape_words(name: str, value: float) -> str:
     return plain_name(name).capitalize() + ("" if pd.isna(value) else f" {value:,.0f} mm")
 
 
-def _distances(points: np.ndarray, whole: np.ndarray, mean: Mesh | None) -> str | None:
-    """Signed mm from the mean's surface, which is brought to the same height and middle."""
-    if mean is None or mean.faces is None or not len(mean.faces):
-        return None
-    surface = mean.vertices.astype(float)
-    surface = surface * np.ptp(whole[:, 2]) / np.ptp(surface[:, 2])
-    surface += np.quantile(whole, [0.05, 0.95], axis=0).mean(axis=0) * [1, 1, 0] - np.quantile(
-        surface, [0.05, 0.95], axis=0
-    ).mean(axis=0) * [1, 1, 0]
-    normals = outward_normals(surface, mean.faces)
-    nearest = scipy.spatial.KDTree(surface).query(points)[1]
-    return packed(np.einsum("ij,ij->i", points - surface[nearest], normals[nearest]).round().clip(-127, 127), "i1")
+class _Mean:
+    """A group's mean surface, to measure its members from."""
+
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
+        self.vertices = vertices.astype(float)
+        self.normals, self.tree = outward_normals(self.vertices, faces), scipy.spatial.KDTree(self.vertices)
+
+    def distances(self, points: np.ndarray, whole: np.ndarray) -> str:
+        """Signed mm from it, when it is brought to the height and the middle of the `whole` portrait."""
+        scale = np.ptp(whole[:, 2]) / np.ptp(self.vertices[:, 2])
+        own = (points - _middle(whole)) / scale + _middle(self.vertices)
+        nearest = self.tree.query(own)[1]
+        gaps = scale * np.einsum("ij,ij->i", own - self.vertices[nearest], self.normals[nearest])
+        return packed(gaps.round().clip(-127, 127), "i1")
+
+
+def _middle(points: np.ndarray) -> np.ndarray:
+    """On the floor."""
+    return np.quantile(points, [0.05, 0.95], axis=0).mean(axis=0) * [1, 1, 0]
 
 
 def _morph(study: Study, group: str, morphs: Morphs, most: int | None) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from morphotype.libraries import loaded
 from morphotype.threads import one_thread
 from morphotype.weighted import checked_weights
 
@@ -52,7 +53,7 @@ class PrincipalModes:
         centred *= np.sqrt(weights)[:, None]
         is_wide = centred.shape[1] > len(centred)
         if self.n_modes and min(centred.shape) > _EXACT_UP_TO:
-            from sklearn.utils.extmath import randomized_svd
+            randomized_svd = loaded("sklearn.utils.extmath").randomized_svd
 
             with one_thread:
                 _, singular, modes = randomized_svd(centred, self.n_modes, n_iter=1, random_state=0)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy
 
 from morphotype.analyses.archetypal.simplex import project_onto_hull
+from morphotype.libraries import scipy
 
 _ROUNDING = 1e-12
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import scipy
 
 from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.body.cover import clothed, skirt
@@ -29,6 +28,7 @@ from morphotype.geometry.model.model import model_arrays
 from morphotype.geometry.model.patches import Patches
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import Surface, outward_surface
+from morphotype.libraries import scipy
 from morphotype.threads import one_thread
 
 STATURE_MM = (700.0, 2400.0)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import scipy
 
 from morphotype.compiled import kernel
 from morphotype.geometry.faults.signs import Sign, peak
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.surface import Surface
+from morphotype.libraries import scipy
 
 Leeway = Callable[[np.ndarray], np.ndarray]
 """For any points [n, 3], the length [n] that counts as 1 mm there: infinite where nothing is a fault."""

@@ -5,7 +5,6 @@ from functools import cache, cached_property
 from importlib.resources import files
 
 import numpy as np
-import scipy
 
 from morphotype.errors import InputError
 from morphotype.geometry.body.framing import find_framed
@@ -16,6 +15,7 @@ from morphotype.geometry.registration.closest import closest_faces
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.scan import Scan
 from morphotype.io.landmarks.specimen import LPS_TO_RAS
+from morphotype.libraries import scipy
 
 _ON_THE_SCAN, _BUNCHED = 0.05, 0.12  # of its size
 

@@ -12,6 +12,7 @@ from morphotype.io.meshes import gltf, obj, ply, vtk
 from morphotype.io.meshes.polygons import CUT_OFF, Arrays, from_polygons, triangulated, weld
 from morphotype.io.outlines import OUTLINE_SUFFIXES, read_outline
 from morphotype.io.text import read_number_rows
+from morphotype.libraries import loaded
 
 MOST_BYTES = 2_000_000_000
 
@@ -69,18 +70,18 @@ def read_mesh(path: Path) -> Arrays:
 
 
 def _read_off(path: Path) -> Arrays:
-    from trimesh.exchange.off import load_off
+    load_off = loaded("trimesh.exchange.off").load_off
 
     lines = [content for line in path.read_bytes().splitlines() if (content := line.partition(b"#")[0].strip())]
     if len(lines) <= sum(map(int, b" ".join(lines[:2]).partition(b"OFF")[2].split()[:2])):
         raise InputError(CUT_OFF)
-    loaded = load_off(io.BytesIO(b"\n".join(lines)))
-    return from_polygons(loaded["vertices"], loaded["faces"])
+    content = load_off(io.BytesIO(b"\n".join(lines)))
+    return from_polygons(content["vertices"], content["faces"])
 
 
 def _read_stl(path: Path) -> Arrays:
     """STL lists corners, not vertices: equal corners become one vertex, in order of first use."""
-    from trimesh.exchange.stl import load_stl
+    load_stl = loaded("trimesh.exchange.stl").load_stl
 
     data = path.read_bytes()
     binary_size = 84 + 50 * int.from_bytes(data[80:84], "little")
@@ -89,8 +90,8 @@ def _read_stl(path: Path) -> Arrays:
         raise InputError("the file is not in STL format, despite its suffix; rename it, or export it again")
     if binary_size > len(data) and not (is_text and b"endsolid" in data[-1000:].lower()):
         raise InputError(CUT_OFF)
-    loaded = load_stl(io.BytesIO(data.translate(None, bytes(range(128, 256))) if is_text else data[:binary_size]))
-    solids = loaded["geometry"].values() if "geometry" in loaded else [loaded]
+    content = load_stl(io.BytesIO(data.translate(None, bytes(range(128, 256))) if is_text else data[:binary_size]))
+    solids = content["geometry"].values() if "geometry" in content else [content]
     vertices, labels = weld(np.concatenate([np.empty((0, 3)), *(solid["vertices"] for solid in solids)]))
     return vertices, labels.reshape(-1, 3)
 
@@ -104,7 +105,7 @@ def _read_xyz(path: Path) -> Arrays:
 
 
 def _read_pcd(path: Path) -> Arrays:
-    from pypcd4 import PointCloud
+    PointCloud = loaded("pypcd4").PointCloud
 
     with path.open("rb") as file:
         declared = max(map(int, re.findall(rb"(?m)^(?:POINTS|WIDTH|HEIGHT) +(\d{1,30})", file.read(4000))), default=0)

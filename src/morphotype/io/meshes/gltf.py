@@ -8,13 +8,14 @@ import numpy as np
 
 from morphotype.errors import InputError
 from morphotype.io.meshes.polygons import CUT_OFF, Arrays
+from morphotype.libraries import loaded
 
 _PACKINGS = {"KHR_draco_mesh_compression": "Draco", "EXT_meshopt_compression": "meshopt"}
 _FAN = 6
 
 
 def read_gltf(path: Path) -> Arrays:
-    import trimesh
+    trimesh = loaded("trimesh")
 
     data = path.read_bytes()
     is_binary = path.suffix.lower() == ".glb"
@@ -31,7 +32,7 @@ def read_gltf(path: Path) -> Arrays:
         ) from error
     meshes = [part for part in parts if isinstance(part, trimesh.Trimesh)]
     if not meshes:
-        return np.concatenate([part.vertices for part in parts]), None  # type: ignore[attr-defined]
+        return np.concatenate([part.vertices for part in parts]), None
     return trimesh.util.append_faces([mesh.vertices for mesh in meshes], [mesh.faces for mesh in meshes])
 
 

@@ -8,14 +8,15 @@ import numpy as np
 
 from morphotype.errors import InputError
 from morphotype.io.meshes.polygons import CUT_OFF, Arrays, from_polygons, with_strips
+from morphotype.libraries import loaded
 
 _BYTES = {b"char": 1, b"short": 2, b"int": 4, b"float": 4, b"double": 8}
 
 
 def parse_ply(data: bytes) -> Arrays:
     """trimesh is the quicker, but in a binary file it needs polygons of one size, and not a byte more."""
-    import meshio
-    from trimesh.exchange.ply import load_ply
+    meshio = loaded("meshio")
+    load_ply = loaded("trimesh.exchange.ply").load_ply
 
     header, *rest = re.split(rb"(?<=end_header)\r?\n", data, maxsplit=1)
     if not rest:
@@ -31,14 +32,14 @@ def parse_ply(data: bytes) -> Arrays:
         raise InputError(CUT_OFF)
     is_padded = not is_text and len(rest[0]) - least < 4 * 1024 and not rest[0][least:].strip(b"\0\r\n\x1a ")
     try:
-        loaded = load_ply(
+        content = load_ply(
             io.BytesIO(header + rest[0][: least if is_padded else None]), fix_texture=False, skip_materials=True
         )
     except ValueError:
         mesh = meshio.read(io.BytesIO(header + rest[0]), "ply")
         return from_polygons(mesh.points, [row for block in mesh.cells for row in block.data])
-    mesh = from_polygons(loaded.get("vertices", np.empty((0, 3))), loaded.get("faces"))
-    strips = loaded["metadata"]["_ply_raw"].get("tristrips", {}).get("data")
+    mesh = from_polygons(content.get("vertices", np.empty((0, 3))), content.get("faces"))
+    strips = content["metadata"]["_ply_raw"].get("tristrips", {}).get("data")
     if strips is None:
         return mesh
     rows = strips["vertex_indices"] if is_text else strips["vertex_indices"]["f1"]
@@ -57,7 +58,7 @@ def _least_bytes(properties: bytes) -> int:
 
 
 def write_ply(path: Path, vertices: np.ndarray, faces: np.ndarray | None) -> None:
-    import trimesh
+    trimesh = loaded("trimesh")
 
     shape = trimesh.PointCloud(vertices) if faces is None else trimesh.Trimesh(vertices, faces, process=False)
     shape.export(str(path), file_type="ply")

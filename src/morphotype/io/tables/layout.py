@@ -48,7 +48,12 @@ def find_table(rows: list[Row]) -> Layout:
             f"row {numbers[long]} has more cells than the header; put quotes around any value that holds the separator"
         )
     blank = ("",) * len(header)
-    cells = _named(pd.DataFrame([(rows[i] + blank)[: len(header)] for i in kept], dtype=object), header)
+    cells = _named(
+        pd.DataFrame(
+            [(rows[i] + blank)[: len(header)] if len(rows[i]) != len(header) else rows[i] for i in kept], dtype=object
+        ),
+        header,
+    )
     units = _units_row(cells)
     first = int(units is not None)
     end = _end_of_people(cells, first)

@@ -54,9 +54,9 @@ def parse_numbers(
 
     Where cells differ in unit, they are brought to the one that is `stated` for the column, or else to the commonest.
     """
-    written, marks = {}, {}
-    for name in cells.columns:
-        distinct = [cell for cell in cells[name].unique() if not is_blank(cell)]
+    written, marks, factorised = {}, {}, {name: pd.factorize(column.to_numpy()) for name, column in cells.items()}
+    for name, (_, texts) in factorised.items():
+        distinct = [cell for cell in texts if not is_blank(cell)]
         if distinct and is_number(distinct[0]):
             own = {cell: _written(cell) for cell in distinct}
             is_one_quantity = len({unit in KILOGRAMS for _, unit in own.values() if unit}) < 2
@@ -71,7 +71,8 @@ def parse_numbers(
             values |= {
                 cell: round(values[cell] * FACTORS[unit] / FACTORS[units[name]], 9) for cell, unit in labelled.items()
             }
-        column = cells[name].map(values).astype(float)
+        codes, texts = factorised[name]
+        column = pd.Series(np.array([values.get(cell, np.nan) for cell in texts], float)[codes], cells.index)
         is_whole = column.notna().all() and all(number.lstrip("+-").isdigit() for number, _ in own.values())
         numbers[name] = column.astype(int) if is_whole and not labelled else column
     return numbers, units
@@ -119,7 +120,7 @@ def _marks(numbers: list[str]) -> set[str]:
 
 
 def _value(number: str, mark: str) -> float:
-    if isinstance(number, Typed):
+    if isinstance(number, Typed) or number.isdigit():
         return float(number)
     return float(number.translate(str.maketrans(mark, ".", " '\u2019" + ".,".replace(mark, ""))))
 
