@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from morphotype.errors import InputError
 
 Z_95 = 1.959964
-SD_PER_MAD = 1.4826  # of a normal distribution: its standard deviation over its median absolute deviation
+SD_PER_MAD = 1.482602218505602  # of a normal distribution: its standard deviation over its median absolute deviation
 _WIDE = 100  # columns
 
 
@@ -19,14 +19,16 @@ def quantiles(values: ArrayLike, weights: ArrayLike, shares: Sequence[float]) ->
     if not len(known):
         return np.full(len(shares), np.nan)
     if masses.min() == masses.max() == 1:
-        return np.quantile(known, shares)
-    order = np.argsort(known, kind="stable")
-    ends = np.cumsum(masses[order] / min(masses.min(), 1))
-    places = np.multiply(shares, ends[-1] - 1)
+        ordered, ends = np.sort(known), np.arange(1, len(known) + 1)
+    else:
+        order = np.argsort(known, kind="stable")
+        ordered, ends = known[order], np.cumsum(masses[order] / min(masses.min(), 1))
+    places, between = np.divmod(np.multiply(shares, ends[-1] - 1), 1)
     below, above = (
-        known[order][np.searchsorted(ends, np.floor(places) + step, "right").clip(max=len(ends) - 1)] for step in (0, 1)
+        ordered[np.searchsorted(ends, places.astype(ends.dtype) + step, "right").clip(max=len(ends) - 1)]
+        for step in (0, 1)
     )
-    return below + places % 1 * (above - below)
+    return np.where(between < 0.5, below + between * (above - below), above - (1 - between) * (above - below))
 
 
 def median(values: ArrayLike, weights: ArrayLike) -> float:
@@ -65,7 +67,7 @@ def share_interval(shares: ArrayLike, count: float) -> tuple[np.ndarray, np.ndar
 def distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each distinct row of [n, p] first comes, in that order; and for every row, which of those it is."""
     keys = (
-        pd.util.hash_pandas_object(pd.DataFrame(values + 0.0), index=False)
+        pd.util.hash_pandas_object(pd.DataFrame(values + 0.0), index=False, categorize=False)
         if values.shape[1] < _WIDE
         else list(map(bytes, values + 0.0))
     )
@@ -83,4 +85,4 @@ def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray:
 def _known(values: ArrayLike, weights: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     numbers, masses = np.asarray(values, float), np.asarray(weights, float)
     is_known = ~np.isnan(numbers) & (masses > 0)
-    return numbers[is_known], masses[is_known]
+    return (numbers, masses) if is_known.all() else (numbers[is_known], masses[is_known])

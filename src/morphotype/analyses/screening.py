@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from morphotype.analyses.clustering import Points, linkage
 from morphotype.errors import InputError
 from morphotype.libraries import scipy
+from morphotype.weighted import SD_PER_MAD
 
 FEWEST_SUBJECTS = 20  # under this, the usual joining height is too uncertain to cut by
 _FALSE_ALARM_CHANCE = 0.01  # of any flag in a sound cohort, were the heights log-normal; their tail is a little longer
@@ -107,7 +108,7 @@ def _upper_fence(heights: np.ndarray) -> float:
     if len(positive) <= len(heights) / 2:  # mostly copies: there is no usual spread to compare with
         return float(heights.max())
     logs = np.log(positive)
-    spread = max(_LEAST_SPREAD, np.median(np.abs(logs - np.median(logs))) / scipy.special.ndtri(0.75))
+    spread = max(_LEAST_SPREAD, SD_PER_MAD * np.median(np.abs(logs - np.median(logs))))
     return float(np.exp(np.median(logs) - spread * scipy.special.ndtri(_FALSE_ALARM_CHANCE / len(heights))))
 
 

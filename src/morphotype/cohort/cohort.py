@@ -97,7 +97,7 @@ class Cohort:
     def of_those(self, ids: list[str], everyone: Columns) -> Columns:
         """Their rows of something that is indexed as `given` is, with any synthetic people after."""
         index, rows = self.roster.find(ids)
-        return everyone.loc[ids] if (rows < 0).any() else everyone.take(rows).set_axis(index)
+        return everyone.loc[ids] if (rows < 0).any() else everyone.reset_index(drop=True).take(rows).set_axis(index)
 
     def weights_of(self, ids: list[str]) -> np.ndarray:
         return self.of_those(ids, self.weights).to_numpy()

@@ -59,7 +59,8 @@ class ProcrustesSpace(Space):
         return self.correspondence.faces(data, member) if self.keeps_pose else anatomy().model.faces
 
     def features(self, items: list[Any], weights: np.ndarray | None = None) -> np.ndarray:
-        coordinates = np.array(items if self.counted is None else [points[self.counted] for points in items])
+        rows = np.arange(len(items[0])) if self.counted is None else np.flatnonzero(self.counted)
+        coordinates = np.array([points.take(rows, axis=0) for points in items])
         tangent = (
             self.estimator.transform(coordinates)
             if weights is None

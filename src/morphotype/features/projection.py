@@ -162,8 +162,6 @@ def _light(embedding: Embedding) -> Embedding:
 
 
 def _joined_up(ids: list[str], blocks: list[Embedding]) -> Embedding:
-    if [subject for block in blocks for subject in block.ids] == ids:
-        return Embedding(ids, np.concatenate([block.matrix for block in blocks if block.ids]), {})
     rows = {subject: row for block in blocks for subject, row in zip(block.ids, block.matrix, strict=True)}
     used = [subject for subject in ids if subject in rows]
     left_out = {subject: reason for block in blocks for subject, reason in block.left_out.items()}

@@ -27,7 +27,7 @@ def population_data(study: Study) -> dict[str, Any]:
     flag = subjects["status"].astype(object).where(~subjects["unusual"], "unusual")
     table = subjects.drop(columns=["status", "unusual"]).assign(flag=flag)
     if own := [each.scores for each in study.answer(ArchetypesAnswer).groups.values()]:
-        scores = pd.concat(own).set_index("id").filter(regex=r"^PC\d+$")
+        scores = pd.concat(each[each["id"].isin(table["id"])] for each in own).set_index("id").filter(regex=r"^PC\d+$")
         table = table.join(scores.drop(columns=table.columns, errors="ignore"), on="id")
     asked_for = [study.column(find_column(map(_as_given, table.columns), name) or name) for name in study.options.show]
     listed = [

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from morphotype.parts import Other, Outline
@@ -76,4 +75,5 @@ class Results(Fitted):
 
     @property
     def counts(self) -> dict[str, int]:
-        return {status: int(np.sum(self.subjects["status"] == status)) for status in ("ok", "faulty", "unreadable")}
+        counts = self.subjects["status"].value_counts()
+        return {status: int(counts.get(status, 0)) for status in ("ok", "faulty", "unreadable")}

@@ -46,8 +46,9 @@ class ArchetypalAnalysis:
             )
         recipes = self._find(problem, self._random())
         products = problem.products_of(recipes)
-        mixtures = convex_weights(products @ recipes.T, products.T)
-        residuals = problem.squares - np.einsum("ij,ij->i", mixtures, 2 * products.T - mixtures @ products @ recipes.T)
+        gram = products @ recipes.T
+        mixtures = convex_weights(gram, products.T)
+        residuals = problem.squares - np.einsum("ij,ij->i", mixtures, 2 * products.T - mixtures @ gram)
         self.rss_, self.total_squares_ = float(problem.weights @ np.maximum(residuals, 0)), problem.total
 
         self.recipes_ = np.zeros((self.n_archetypes, len(data)))

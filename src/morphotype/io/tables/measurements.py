@@ -117,7 +117,9 @@ def doubt_error(doubts: dict[str, list[str]]) -> InputError:
 
 
 def _column(values: pd.Series, measurement: str, stated: str) -> Column:
-    entry, median = MEASUREMENTS[measurement], float(values[(values > 0) & ~values.isin(_CODES)].median())
+    numbers = values.to_numpy(float, na_value=np.nan)
+    numbers = numbers[(numbers > 0) & ~np.isin(numbers, _CODES)]
+    entry, median = MEASUREMENTS[measurement], float(np.median(numbers)) if len(numbers) else np.nan
     possible = [unit for unit in entry.units if entry.possible[0] <= median * FACTORS[unit] <= entry.possible[1]]
     return Column(measurement, median, (stated,) if stated in possible else (*possible, "?"))
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from morphotype.io.tables.writing import written_rows
+from morphotype.io.tables.writing import csv_cells, written_rows
 
 _MOST_SHEET_CELLS, _MOST_CHARACTERS = 2_000_000, 32_767  # the second is Excel's, for one cell
 _A4 = 9
@@ -93,6 +93,8 @@ def _with_rows(sheet: str, table: pd.DataFrame) -> str:
 
 
 def _cells(values: np.ndarray) -> list[str]:
+    if values.dtype.kind in "iuf" and np.isfinite(values).all():
+        return [f"<c><v>{number}</v></c>" for number in csv_cells(values)]
     return list(map(_cell, values.tolist()))
 
 

@@ -12,15 +12,15 @@ from pydantic_core import to_json
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _NEEDS_CARE = re.compile(r"""[",\r\n]|\0['=+\-@\t]""")  # in cells that each follow a zero
-_ROWS_AT_ONCE = 250_000
+_ROWS_AT_ONCE = 10_000  # their cells stay in the processor's cache
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write UTF-8, with an apostrophe before any text that a spreadsheet would run as a formula."""
     blank = '""' if len(table.columns) == 1 else ""  # or the row would be an empty line
     with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(",".join(_csv_cells(np.asarray(table.columns, object))) + "\n")
-        for rows in written_rows(table, _csv_cells, blank):
+        file.write(",".join(csv_cells(np.asarray(table.columns, object))) + "\n")
+        for rows in written_rows(table, csv_cells, blank):
             file.write("\n".join(map(",".join, rows)) + "\n")
 
 
@@ -46,7 +46,7 @@ def _distinct(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.where(is_given, np.cumsum(is_given) - 1, -1), cells[is_given]
 
 
-def _csv_cells(values: np.ndarray) -> Sequence[str]:
+def csv_cells(values: np.ndarray) -> Sequence[str]:
     if values.dtype == np.float64 and len(values):  # the same shortest digits as `repr` gives, ten times as fast
         return to_json(values.tolist()).decode()[1:-1].replace("Infinity", "inf").split(",")
     texts = list(map(str, values if values.dtype == np.float32 else values.tolist()))

@@ -154,9 +154,8 @@ class _People:
     def sample(self) -> np.ndarray:
         """Keys and weights, in an order that says nothing of who is who."""
         rows = np.column_stack([self.values.to_numpy(), self.weights])
-        return np.random.default_rng(0).permutation(rows[np.lexsort(rows.T)] if len(rows) <= _MOST_KEPT else rows)[
-            :_MOST_KEPT
-        ]
+        order = np.lexsort(rows.T) if len(rows) <= _MOST_KEPT else np.arange(len(rows))
+        return rows[np.random.default_rng(0).permutation(order)[:_MOST_KEPT]]
 
 
 @dataclass(frozen=True)

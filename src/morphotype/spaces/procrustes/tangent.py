@@ -191,9 +191,10 @@ def _map_and_subtract(
     points: np.ndarray, centres: np.ndarray, maps: np.ndarray, shares: np.ndarray, mean: np.ndarray, out: np.ndarray
 ) -> None:
     for i in range(len(points)):
+        (a, b, c), (d, e, f), (g, h, k) = maps[i, 0], maps[i, 1], maps[i, 2]
+        (x0, y0, z0), share = centres[i], shares[i]
         for j in range(points.shape[1]):
-            x, y, z = points[i, j, 0] - centres[i, 0], points[i, j, 1] - centres[i, 1], points[i, j, 2] - centres[i, 2]
-            for axis in range(3):
-                out[i, j, axis] = (
-                    x * maps[i, 0, axis] + y * maps[i, 1, axis] + z * maps[i, 2, axis] - shares[i] * mean[j, axis]
-                )
+            x, y, z = points[i, j, 0] - x0, points[i, j, 1] - y0, points[i, j, 2] - z0
+            out[i, j, 0] = x * a + y * d + z * g - share * mean[j, 0]
+            out[i, j, 1] = x * b + y * e + z * h - share * mean[j, 1]
+            out[i, j, 2] = x * c + y * f + z * k - share * mean[j, 2]
