@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-oldest lint benchmarks
+.PHONY: demo test test-oldest lint benchmarks benchmarks-long
 
 demo: .venv/installed
 	$(BIN)/morphotype demo --out demo-study
@@ -26,6 +26,9 @@ lint: .venv/installed-dev
 
 benchmarks: .venv/installed-dev
 	$(BIN)/python -m benchmarks
+
+benchmarks-long: .venv/installed-dev
+	$(BIN)/python -m benchmarks long
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

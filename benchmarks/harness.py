@@ -1,9 +1,13 @@
 """Timing, data and the rows of the table."""
 
+import atexit
+import compileall
 import os
 import resource
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -18,7 +22,9 @@ import psutil
 from morphotype import Scan
 from morphotype.geometry.sampling import merged_into_cells
 
-SHARED = Path(os.environ.get("MORPHOTYPE_SHARED", Path(__file__).parents[2] / "shared"))
+_ROOT = Path(__file__).parents[1]
+SHARED = Path(os.environ.get("MORPHOTYPE_SHARED", _ROOT.parent / "shared"))
+RELEASE = "b5cde65"  # version 0.1.0
 
 
 @dataclass
@@ -76,6 +82,10 @@ def speed_row(case, ours, peer_name, peer, target):
     return Row(case, duration(ours), f"{peer_name}: {duration(peer)}", shown, f"{target:,g}×", ratio >= target)
 
 
+def release_row(case, ours, released, target):
+    return speed_row(case, ours, "0.1.0", released, target)
+
+
 def in_own_process(code):
     """Wall seconds and peak gigabytes of a fresh Python that runs `code`."""
     start = time.perf_counter()
@@ -84,23 +94,41 @@ def in_own_process(code):
     return time.perf_counter() - start, int(done.stdout.split()[-1]) * 1024 / 1e9
 
 
+@cache
+def release():
+    """The environment in which `command` runs the last release. Both are compiled to bytecode, as pip leaves them."""
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    subprocess.run(["git", "archive", "-o", folder / "release.tar", RELEASE, "src"], cwd=_ROOT, check=True)
+    shutil.unpack_archive(folder / "release.tar", folder)
+    for root in (folder, _ROOT):
+        compileall.compile_dir(root / "src", quiet=1)
+    return os.environ | {"PYTHONPATH": str(folder / "src")}
+
+
 def command(*arguments, environment=None, cores=None):
     """Wall seconds, CPU seconds and peak gigabytes of the command, its workers included."""
+    return python("-m", "morphotype", *arguments, environment=environment, cores=cores)
+
+
+def python(*arguments, environment=None, cores=None):
+    """As `command`."""
     start, before, peak = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), 0
-    process = psutil.Popen(
-        [sys.executable, "-m", "morphotype", *map(str, arguments)],
+    started = subprocess.Popen(
+        [sys.executable, *map(str, arguments)],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         env=environment,
     )
+    process = psutil.Process(started.pid)
     process.cpu_affinity(process.cpu_affinity()[:cores])  # its workers inherit that
-    waiter = threading.Thread(target=process.wait)
+    waiter = threading.Thread(target=started.wait)
     waiter.start()
     while waiter.is_alive():
         with suppress(psutil.Error):
             peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
         waiter.join(0.2)
-    assert not process.returncode, arguments
+    assert not started.returncode, arguments
     return time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, peak / 1e9
 
 

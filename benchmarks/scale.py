@@ -11,7 +11,12 @@ from sklearn.metrics import adjusted_rand_score
 import morphotype as mt
 from benchmarks.harness import Row, command, duration, light_bodies, synthetic_women
 
-_LIMITS = ("questions.clusters.MOST_CLUSTERED", "questions.screen.MOST_IN_TREE", "questions.mixtures.MOST_FITTED")
+_LIMITS = (
+    "questions.clusters.MOST_CLUSTERED",
+    "questions.screen.MOST_IN_TREE",
+    "questions.mixtures.MOST_FITTED",
+    "questions.mixtures.MOST_PAIRED",
+)
 
 
 def _growth(case, counts, arguments_for, folder):

@@ -95,3 +95,15 @@ def test_duplicates_count_as_weights_and_cannot_be_chosen_twice():
     assert doubled.rss_ == pytest.approx(2 * Archetypoids(4, random_state=0).fit(ROWS).rss_)
     with pytest.raises(InputError, match="there are 2"):
         Archetypoids(3).fit(np.tile(ROWS[:2], (5, 1)))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "precomputed"])
+def test_among_many_rows_the_search_finds_the_proven_three(kernel, monkeypatch):
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(800, 12)) / np.arange(1, 13), random.integers(1, 4, 800)
+    X = X if kernel == "linear" else X @ X.T
+    proven = Archetypoids(3, kernel, random_state=0).fit(X, sample_weight=weights)
+    monkeypatch.setattr("morphotype.analyses.archetypal.proof.MOST_ROWS", 600)
+    searched = Archetypoids(3, kernel, random_state=0).fit(X, sample_weight=weights)
+    assert (proven.proven_, searched.proven_) == (True, False)
+    assert list(searched.indices_) == list(proven.indices_)

@@ -3,11 +3,12 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 from sklearn import metrics
-from sklearn.cluster import AgglomerativeClustering
+from sklearn.cluster import AgglomerativeClustering, KMeans
 
 from morphotype import InputError, LateSingletons, Morphotypes, discrimination_curves, discrimination_index
-from morphotype.analyses.clustering import METHODS
+from morphotype.analyses.clustering import METHODS, _adjusted_rand
 from morphotype.analyses.indices import PartitionFigures
+from morphotype.analyses.kmeans import kmeans
 from morphotype.analyses.pam import build_medoids, swap_medoids
 
 CONTINUUM = np.random.default_rng(0).normal(size=(120, 4))
@@ -105,3 +106,20 @@ def test_known_faults_give_the_papers_criterion():
     model = LateSingletons("euclidean").fit(features, known)
     assert model.criterion_["criterion"].max() == pytest.approx(0.9)
     assert list(np.flatnonzero(model.scores_ > 1)) == [120, 121, 122, 123]
+
+
+@pytest.mark.parametrize("is_far", [False, True], ids=["from rows", "with a centre that nobody is near"])
+def test_kmeans_equals_scikit_learn(is_far):
+    random = np.random.default_rng(0)
+    rows, weights = random.normal(size=(5000, 3)), random.integers(1, 5, 5000).astype(float)
+    start = rows[:7] + np.outer(np.arange(7) == 6, [50 * is_far, 0, 0])
+    theirs = KMeans(7, init=start, n_init=1, tol=0, max_iter=1000).fit_predict(rows, sample_weight=weights)
+    np.testing.assert_array_equal(kmeans(rows, weights, start), theirs)
+
+
+@pytest.mark.parametrize("agreeing", [0, 0.7, 1])
+def test_the_adjusted_rand_index_equals_scikit_learns(agreeing):
+    first, other = np.random.default_rng(0).integers(4, size=(2, 300))
+    second = np.where(np.arange(300) < 300 * agreeing, first, other)
+    shared = np.bincount(4 * first + second).reshape(4, 4)
+    assert _adjusted_rand(shared) == pytest.approx(metrics.adjusted_rand_score(first, second))

@@ -1,15 +1,14 @@
 """A whole study of the bundled mannequins, which are synthetic, with a few planted faults."""
 
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from morphotype.api import run
+from morphotype.bundled import bundled_arrays
 from morphotype.cohort.inputs import PathLike
-from morphotype.dictionary.reference import survey_arrays
 from morphotype.geometry.scan import Scan
 from morphotype.study.study import Study
 
@@ -27,9 +26,9 @@ _SURVEYED = (
 
 def mannequins(population: str = "adults") -> tuple[dict[str, Scan], pd.DataFrame]:
     """240 synthetic `adults` or 120 `feet` by id, in mm, and their `id`, `sex` and `age`."""
-    with files("morphotype").joinpath(f"data/{population}.npz").open("rb") as file, np.load(file) as model:
-        vertices = model["mean"] + np.tensordot(model["scores"], model["modes"].astype("f4"), 1)
-        faces, sex, age = model["faces"].astype(np.int64), model["sex"], model["age"].astype(float).round(1)
+    model = bundled_arrays(population)
+    vertices = model["mean"] + np.tensordot(model["scores"], model["modes"].astype("f4"), 1)
+    faces, sex, age = model["faces"].astype(np.int64), model["sex"], model["age"].astype(float).round(1)
     ids = [f"synthetic-{number:03}" for number in range(1, len(vertices) + 1)]
     scans = {subject: Scan(body, faces) for subject, body in zip(ids, vertices, strict=True)}
     return scans, pd.DataFrame({"id": ids, "sex": sex, "age": age})
@@ -37,7 +36,7 @@ def mannequins(population: str = "adults") -> tuple[dict[str, Scan], pd.DataFram
 
 def survey(sex: str, count: int, seed: int = 0) -> pd.DataFrame:
     """A table of synthetic adults, `female` or `male`, whose measurements vary together as those of ANSUR II do."""
-    arrays = survey_arrays()
+    arrays = bundled_arrays("surveys")
     logs = np.random.default_rng(seed).multivariate_normal(
         arrays[f"{sex}_mean"], arrays[f"{sex}_covariance"], count, method="eigh"
     )

@@ -40,9 +40,8 @@ def mean_and_sd(values: ArrayLike, weights: ArrayLike) -> tuple[float, float]:
     if not len(known):
         return np.nan, np.nan
     mean, counts = np.average(known, weights=masses), masses / min(masses.min(), 1)
-    return float(mean), float(
-        np.sqrt(counts @ (known - mean) ** 2 / (counts.sum() - 1))
-    ) if counts.sum() > 1 else np.nan
+    variance = counts @ (known - mean) ** 2 / (counts.sum() - 1) if counts.sum() > 1 else np.nan
+    return float(mean), float(np.sqrt(variance))
 
 
 def column_variances(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

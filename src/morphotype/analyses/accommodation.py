@@ -12,7 +12,7 @@ from morphotype.weighted import column_variances, distinct_rows, quantiles
 
 _STEP = 0.002  # of the people, the most that one step of widening takes in
 _NEIGHBOURS, _AT_EACH_END, _MOST_SWAPS = 25, 5, 3  # of a case; of a dimension; for each case
-_MANIKIN_MODES = 3
+_MANIKIN_MODES = 3  # as the classical method has it
 
 
 def is_within(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
@@ -67,6 +67,7 @@ def adjusted_cases(
     values: np.ndarray, weights: np.ndarray, rows: np.ndarray, is_eligible: np.ndarray, window: tuple[float, float]
 ) -> np.ndarray:
     """Swap cases for people near them, one at a time, until their range holds a share within the window, or no swap helps."""
+    values = np.asfortranarray(values)  # sums across a few columns are far quicker so
     rows, eligible, shares = rows.copy(), np.flatnonzero(is_eligible), weights / weights.sum()
     scaled, own = values / _spreads(values, weights), len(rows) * shares.min()
     for slot in np.flatnonzero(~is_eligible[rows]).tolist():
@@ -75,7 +76,7 @@ def adjusted_cases(
     tail = (1 - window[1]) / 2 / values.shape[1] ** 0.7  # about what each end leaves out, where dimensions go together
     ends = np.array([quantiles(column, weights, (tail, 1 - tail)) for column in values.T]).T
     at_ends = eligible[
-        np.argsort(abs(values[eligible] - ends[:, None]), axis=1, kind="stable")[:, :_AT_EACH_END].ravel()
+        np.concatenate([_least(gaps, _AT_EACH_END) for end in ends for gaps in abs(values[eligible] - end).T])
     ]
 
     def miss(share: np.ndarray | float) -> np.ndarray:
@@ -88,7 +89,7 @@ def adjusted_cases(
         for slot, row in enumerate(rows):
             others = range_of(values[np.delete(rows, slot)])
             is_out, distances = ~is_within(values, others), np.linalg.norm(scaled - scaled[row], axis=1)
-            near = eligible[np.argsort(distances[eligible], kind="stable")[:_NEIGHBOURS]]
+            near = eligible[_least(distances[eligible], _NEIGHBOURS)]
             candidates = np.setdiff1d(np.append(near, at_ends), rows)
             is_held = np.ones((len(candidates), is_out.sum()), bool)
             for column, low, high, new in zip(values[is_out].T, *others, values[candidates].T, strict=True):
@@ -103,6 +104,12 @@ def adjusted_cases(
             break
         rows[slot] = row
     return rows
+
+
+def _least(values: np.ndarray, count: int) -> np.ndarray:
+    """The rows of so many of the least. Among equals the earlier come first."""
+    rows = np.flatnonzero(values <= np.sort(values)[:count].max(initial=-np.inf))
+    return rows[np.argsort(values[rows], kind="stable")[:count]]
 
 
 def manikins(values: np.ndarray, weights: np.ndarray, share: float) -> tuple[list[str], np.ndarray]:

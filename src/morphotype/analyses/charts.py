@@ -12,7 +12,7 @@ from morphotype.analyses.grids import Axis, Grid, Grids, in_order_of_making
 from morphotype.errors import InputError, SettingsError
 from morphotype.weighted import checked_weights, distinct_rows
 
-MOST_KEYS = 5
+MOST_KEYS = 5  # the grids grow with this power
 LEAST_SHARE = 0.01  # when the number of sizes is chosen from the data, each must hold this
 
 _FOLDS = 5

@@ -70,7 +70,7 @@ class Points:
         if len(rows) == len(self):
             return self
         if self.features is None:
-            return Points(self.weights[rows], None, np.ascontiguousarray(self.distances[rows][:, rows]))
+            return Points(self.weights[rows], None, self.distances[rows].take(rows, axis=1))
         return Points(self.weights[rows], self.features[rows])
 
     def merged(self) -> tuple["Points", np.ndarray]:

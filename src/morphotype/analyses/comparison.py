@@ -9,6 +9,7 @@ from morphotype.libraries import scipy
 from morphotype.weighted import effective_size
 
 PERMUTATIONS = 999
+_FEWEST = 1.5  # people of equal weight: one has no spread
 
 
 def coordinates_of(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +68,7 @@ def differences(values: pd.DataFrame, groups: pd.Series, weights: pd.Series) -> 
         for group, own in column.dropna().groupby(groups):
             masses = weights[own.index].to_numpy()
             mean, count = np.average(own, weights=masses), effective_size(masses)
-            if count > 1.5:
+            if count > _FEWEST:
                 moments[group] = (
                     len(own),
                     mean,

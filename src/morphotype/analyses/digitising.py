@@ -5,12 +5,15 @@ from itertools import combinations
 
 import numpy as np
 
-FEWEST_SPECIMENS = 5
+from morphotype.spaces.procrustes.shapes import best_rotations
+
+FEWEST_SPECIMENS = 5  # for a median that a slip or two cannot move
 
 _ROUNDS = 4
 _FAR, _LONELY = 5.0, 3.0  # times the usual distance from the middle shape, and from the nearest other
 _WORTH_A_LOOK, _MENDED = 1.5, 0.5  # times the usual distance; and what is left of a distance when the cause is undone
 _MISPLACED, _ALONE_TO_BLAME = 3.0, 0.75  # times the usual distance, and the one landmark's share of its square
+# The worst landmarks, of which all pairs are tried; and far-out others, to bound the work.
 _SUSPECTS, _MOST_NEIGHBOURS = 6, 300
 
 
@@ -82,9 +85,7 @@ def _normalised(shapes: np.ndarray) -> np.ndarray:
 
 def _turned(shapes: np.ndarray, target: np.ndarray) -> np.ndarray:
     """On to the target, without reflecting."""
-    left, _, right = np.linalg.svd(np.swapaxes(shapes, -1, -2) @ target)
-    left[..., -1] *= np.sign(np.linalg.det(left @ right))[..., None]
-    return shapes @ left @ right
+    return shapes @ best_rotations(np.swapaxes(shapes, -1, -2) @ target)[0]
 
 
 def _distances(shapes: np.ndarray, target: np.ndarray) -> np.ndarray:

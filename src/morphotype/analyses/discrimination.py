@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from morphotype.analyses.clustering import Points, partitions
 from morphotype.analyses.indices import discrimination_index
 
-MOST_CLUSTERS = 30
+MOST_CLUSTERS = 30  # as in the paper's figures
 _METHODS = {"precomputed": ("complete", "ward", "pam"), "euclidean": ("ward", "kmeans", "pam")}  # tables 1 and 2
 
 

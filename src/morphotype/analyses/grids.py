@@ -12,13 +12,15 @@ from morphotype.libraries import scipy
 
 MOST_SIZES = 500
 
-_MOST_FINE_CELLS = 4_000_000
-_SMOOTHED_POINTS = 150_000
+_MOST_FINE_CELLS = 4_000_000  # 32 MB for one histogram
+_SMOOTHED_POINTS = 150_000  # enough to know a cell's share to about a tenth of a point
 _SMOOTHING = 1.2  # times Scott's rule
-_NOBODY = 1e-9
+_NOBODY = 1e-9  # a share that is only rounding
 _WORTH_FOLLOWING = 0.001  # of the people, for each key that follows the run
 _WIDEST_GAP = 2  # sizes of the run; a wider gap parts two populations
 _WIDER_FROM = 0.75  # only the largest quarter of people may get wider steps
+_MOST_PARTS = 12  # of a step; a finer grain is no longer round
+_TAILS, _ENOUGH_FOR_TAILS = (0.0002, 0.9998), 50_000  # a mistyped value must not widen the grid
 
 
 @dataclass(frozen=True)
@@ -99,8 +101,8 @@ class Grids:
     ) -> None:
         self.axes, self.steps = axes, np.array([axis.step for axis in axes])
         points, masses = _smoothed(values, weights, self.steps)
-        some = points[:: len(points) // 50_000 + 1]
-        low, high = np.quantile(some, [0.0002, 0.9998], axis=0)
+        some = points[:: len(points) // _ENOUGH_FOR_TAILS + 1]
+        low, high = np.quantile(some, _TAILS, axis=0)
         origins = np.nan_to_num([axis.anchor - axis.step / 2 for axis in axes])
         self.first = origins + (np.floor((low - origins) / self.steps) - 2) * self.steps
         self.shape = ((high - self.first) // self.steps).astype(int) + 3
@@ -219,7 +221,7 @@ def _round_split(step: float, finest: int) -> int:
     scale = 10 ** np.floor(np.log10(step))
     for unit in (0.1, 0.2, 0.25, 0.5, 1, 2, 5) if step / scale < 4 else (1, 0.5, 2, 2.5, 5):
         parts = step / (unit * scale)
-        if abs(parts - round(parts)) < 1e-9 and 2 <= round(parts) <= min(finest, 12):
+        if abs(parts - round(parts)) < 1e-9 and 2 <= round(parts) <= min(finest, _MOST_PARTS):
             return round(parts)
     return min(max(finest, 1), 4)
 

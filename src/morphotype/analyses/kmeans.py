@@ -10,7 +10,7 @@ from morphotype.compiled import kernel
 from morphotype.libraries import loaded
 
 _RANDOM_STARTS = 10
-_MOST_ROUNDS = 1000
+_MOST_ROUNDS = 1000  # a guard: a fixed point comes long before
 _thread_pools = cache(ThreadpoolController)  # scikit-learn's own threads would make sums depend on their number
 
 

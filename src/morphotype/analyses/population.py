@@ -13,12 +13,10 @@ from morphotype.libraries import scipy
 PREDICTORS = ("stature_mm", "mass_kg", "age_years")
 
 _MOST_STRETCH = 4.0  # a real person stands for at most so many times their share of the sample
-_CELL_SPREADS, _USUAL_PEOPLE = (
-    (0.55, 0.45, 1.6),
-    2000,
-)  # the cells' sides in the sample's standard deviations, for so many
-_FEWEST_FOR_AGES = 300
-_MOST_SYNTHETIC, _NEIGHBOURS = 4000, 40
+# The cells' sides in the sample's standard deviations, for so many people.
+_CELL_SPREADS, _USUAL_PEOPLE = (0.55, 0.45, 1.6), 2000
+_FEWEST_FOR_AGES = 300  # a third axis would leave a smaller sample's cells empty
+_MOST_SYNTHETIC, _NEIGHBOURS = 4000, 40  # people, to bound later steps; and the near donors that each is drawn among
 _MASS_POWER = 0.85  # girths grow with mass over stature, a little slower than in proportion
 _RAKING_ROUNDS = 200
 

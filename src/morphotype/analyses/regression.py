@@ -10,7 +10,7 @@ from morphotype.weighted import SD_PER_MAD
 
 _PENALTIES = np.logspace(-6, 2, 33)  # of the features' mean sum of squares
 _FOLDS = 10
-_SLIP_SPREADS = 6.0
+_SLIP_SPREADS = 6.0  # robust standard deviations, far beyond chance
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,7 @@ _FFIT_NAMES = (
 
 
 def _ffit(girths: np.ndarray) -> np.ndarray:
+    """The limits are the paper's, in inches."""
     bust, waist, high_hip, hip = girths / 25.4
     bh, bw, hw = (difference.round(9) for difference in (bust - hip, bust - waist, hip - waist))
     shelf = high_hip / waist >= 1.193

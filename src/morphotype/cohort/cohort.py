@@ -17,7 +17,7 @@ from morphotype.dictionary.entries import MEASUREMENTS, our_name
 from morphotype.dictionary.units import FACTORS
 from morphotype.errors import SettingsError
 from morphotype.io.tables.measurements import Origin, in_our_units, stand_ins, with_bmi
-from morphotype.io.tables.names import find_column, sex_of
+from morphotype.io.tables.names import SEX_COLUMNS, find_column, sex_of
 from morphotype.parts import Body, Foot, Part
 from morphotype.reasons import Reason
 from morphotype.records.descriptors import Descriptor, Descriptors, Overview, Record, ScanFacts, Tapes
@@ -149,11 +149,11 @@ class Cohort:
 
     def first_column(self, *names: str) -> tuple[str, ...]:
         """The first of these that the user's columns have, alone in a tuple; or an empty one."""
-        return tuple(found for name in names if (found := find_column(self.given.columns, name)))[:1]
+        return (found,) if (found := find_column(self.given.columns, *names)) else ()
 
     @property
     def sex_column(self) -> tuple[str, ...]:
-        return self.first_column("sex", "gender")
+        return self.first_column(*SEX_COLUMNS)
 
     @cached_property
     def sexes(self) -> pd.Series:
@@ -207,6 +207,11 @@ class Cohort:
         if not as_shape and ids:
             table[[facts.frame.unit is None for facts in self.overviews(ids).values()]] = np.nan
         return with_bmi(table.join(self.tape_values["mass_kg"])) if "mass_kg" in self.measurement_names else table
+
+    def usual_stature(self, ids: list[str]) -> float | None:
+        """Their median in mm, if any has one."""
+        statures = self.numbers(ids, ["stature_mm"], "")["stature_mm"].dropna()
+        return float(statures.median()) if len(statures) else None
 
     def measurement_named(self, name: str) -> str | None:
         """Our column for what the user typed, if these subjects have it. A stand-in goes by what it stands in for."""

@@ -11,12 +11,11 @@ from morphotype.dictionary.entries import our_name
 from morphotype.dictionary.units import FACTORS
 from morphotype.errors import SettingsError
 from morphotype.io.tables.measurements import Origin, stand_ins
-from morphotype.io.tables.names import composed, find_column, name_key, sex_of
+from morphotype.io.tables.names import SEX_COLUMNS, composed, find_column, name_key, sex_of
 from morphotype.io.tables.numbers import number_and_unit
 
 _CONDITION = re.compile(r"\s*(.+?)\s*(>=|<=|!=|==|=|>|<)\s*([^<>=]*?)\s*")
 _ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_SEX_NAMES = ("sex", "gender")
 
 
 def meets(given: pd.DataFrame, ours: pd.DataFrame, origins: Sequence[Origin], condition: str) -> pd.Series:
@@ -25,8 +24,8 @@ def meets(given: pd.DataFrame, ours: pd.DataFrame, origins: Sequence[Origin], co
         raise SettingsError(f"--only {condition!r} is no condition; write one such as sex=F, age>=18 or unit=a,b")
     name, sign, text = parts.groups()
     given = given.assign(id=given.index)
-    aliases = _SEX_NAMES if name_key(name) in _SEX_NAMES else ()
-    column = next(filter(None, (find_column(given.columns, each) for each in (name, *aliases))), None)
+    aliases = SEX_COLUMNS if name_key(name) in SEX_COLUMNS else ()
+    column = find_column(given.columns, name, *aliases)
     measurement = our_name(name) or ""
     measurement = stand_ins(origins)[measurement].measurement if measurement in stand_ins(origins) else measurement
     if not column and measurement not in ours:

@@ -29,7 +29,7 @@ from morphotype.records.registered import Registered
 from morphotype.records.stage import Framing, Progress, ScanFailedError, ScanStage
 from morphotype.records.workers import Workers
 
-_PROBED = 7
+_PROBED = 7  # scans that vote on the part: a few faulty ones cannot decide
 # The kinds of input on which a setting has any effect.
 _APPLIES_TO = {
     "up": ("scans",),

@@ -15,9 +15,9 @@ _PERSON_COLUMNS = ("person", "person_id", "participant", "owner", "wearer")
 def pairs_of(given: pd.DataFrame) -> dict[str, str]:
     """By id, the other foot. A column such as `person` says, or else the ids differ only in a word for the side."""
     ids = given.index.to_series()
-    if column := next(filter(None, (find_column(given.columns, name) for name in _PERSON_COLUMNS)), None):
+    if column := find_column(given.columns, *_PERSON_COLUMNS):
         people = given[column]
-    elif find_column(given.columns, "side") or find_column(given.columns, "foot"):
+    elif find_column(given.columns, "side", "foot"):
         people = ids.str.replace(_SIDE, "", regex=True).str.removesuffix("#2")  # a table's id, on two rows
     else:
         people = ids.str.replace(_SIDE, "", regex=True).where(ids.str.contains(_SIDE))

@@ -30,7 +30,7 @@ _KINDS = {
     "mass": ((0.035, 0.133, 0.26, 0.53, 1, 2.1), 1.35),
     "index": ((0.5, 0.68, 0.63, 0.73, 1, 1.05), 1.35),
 }
-_OLDEST = 122.0
+_OLDEST = 122.0  # years; nobody is known to have lived longer
 _WIDEST = 3.0  # the largest waists, over a usual one
 _FILLERS = {"size", "measure", "measurement", "measurements", "body", "of"}
 _ABBREVIATIONS = {"circ": "girth", "ht": "height", "lnth": "length", "brth": "breadth", "wt": "weight"}

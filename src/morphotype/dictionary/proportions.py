@@ -13,7 +13,9 @@ _STATURES = np.geomspace(STATURES_MM[0], STATURES_MM[-1], 70)
 _BUILDS = np.linspace(-0.6, 1.1, 35)
 _BUILD_SPREADS = (0.06, 0.06, 0.1, 0.15, 0.16, 0.16)  # at `STATURES_MM`
 _HEAVIER = 1.3  # builds spread farther up than down
+# The prior on a table's stature: most are of adults, and the rest of children of any size.
 _ADULT_MM, _ADULT_SPREAD, _GROWN_MM, _SHARE_GROWING = 1690.0, 0.06, 1600.0, 0.2
+# The chance that new people are like their study's, and that spread in logs.
 _LIKE_THE_STUDY, _STUDY_SPREAD = 0.9, 0.12
 _NARROWEST_MEDIAN = 0.6  # the median of many people is nearer the usual than one person is
 # Costs are minus the logs of odds.

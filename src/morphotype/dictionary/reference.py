@@ -2,23 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 
 import numpy as np
 
+from morphotype.bundled import bundled_arrays
 from morphotype.dictionary.entries import MEASUREMENTS
 
 SEXES = ("female", "male")
 _CHILD_BUILD_SPREAD, _CHILD_NOISE = 0.12, 0.7  # the dictionary's spreads are generous
 _CHILD_STATURES_MM = np.geomspace(700, 1700, 40)
-
-
-@cache
-def survey_arrays() -> dict[str, np.ndarray]:
-    """`tools/make_references.py` makes them."""
-    with files("morphotype").joinpath("data/surveys.npz").open("rb") as file, np.load(file) as arrays:
-        return dict(arrays)
 
 
 @dataclass(frozen=True)
@@ -38,7 +30,7 @@ def predicted(known: Mapping[str, float], wanted: Sequence[str], sex: str | None
         ]
         kinds = _children(names, np.array([known["stature_mm"]]) if "stature_mm" in known else _CHILD_STATURES_MM)
     else:
-        arrays = survey_arrays()
+        arrays = bundled_arrays("surveys")
         names = arrays["names"].tolist()
         kinds = [
             (arrays[f"{each}_mean"], arrays[f"{each}_covariance"].astype(float)) for each in ([sex] if sex else SEXES)

@@ -16,7 +16,7 @@ from morphotype.records.descriptors import Descriptors, Faces, Neutral, Vertices
 from morphotype.records.registered import Registered, template_of
 
 CHILD_STATURE_MM = 1450  # a group whose median is under this is one of children
-ENOUGH_SHARING = 0.9
+ENOUGH_SHARING = 0.9  # of the scans; otherwise a template leaves fewer people out
 
 
 @element("correspondence")

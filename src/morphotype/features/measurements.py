@@ -16,7 +16,7 @@ from morphotype.io.tables.names import find_column
 from morphotype.parts import Body, Foot
 from morphotype.spaces.measurements import MeasurementFeatures
 
-_FEWEST_COUNTED = 5
+_FEWEST_COUNTED = 5  # fewer values can run 1, 2, 3 by chance
 _BUILD = ("chest_girth_mm", "waist_girth_mm", "hip_girth_mm", "thigh_girth_mm")
 _PROPORTIONS = ((_BUILD[1], _BUILD[2]), (_BUILD[0], _BUILD[1]), (_BUILD[0], _BUILD[2]))
 

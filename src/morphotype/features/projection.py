@@ -20,7 +20,7 @@ from morphotype.weighted import column_variances
 
 # Wider spaces keep principal scores and a basis: exact for up to 200 subjects, and all but the finest modes for more.
 _MOST_COLUMNS, _MOST_MODES = 1000, 200
-MOST_AT_ONCE, _BLOCK = 800, 100
+MOST_AT_ONCE, _BLOCK = 800, 100  # meshes: 800 bodies are about 200 MB as features
 
 register("principal modes", PrincipalModes, [], ["mean", "modes", "variances", "total_variance"])
 

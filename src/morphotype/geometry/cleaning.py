@@ -13,14 +13,16 @@ from morphotype.geometry.sections import plane_axes
 from morphotype.libraries import scipy
 from morphotype.threads import one_thread
 
-_CELLS = 64
+_CELLS = 64  # along the scan: coarse enough that a body is one piece
 _LAYER = 0.3  # of a cell
-_MOST_PLANES = 4
+_MOST_PLANES = 4  # a floor, a platform and two walls
 _LEAST_PLANE = 0.1  # of the surface
-_FEWEST_POINTS = 100
+_FEWEST_POINTS = 100  # fewer show no shape
 _PLANES_TRIED = 3  # the underside of a platform is as large as its top
 _LEAST_OVERHANG = 0.25  # a floor reaches out from under the subject, and a sole does not
 _LARGEST_FRAGMENT = 0.04  # of the largest piece
+_ALL_FLAT, _FEWEST_ABOVE = 0.995, 30  # a share and a count of points: something must stand on a floor
+_DEEPEST = 0.3  # of what is above; a plane with more under it cuts through the subject
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def clean(scan: Scan) -> Cleaned:
     >>> len(mt.clean(foot).scan.vertices) == len(foot.vertices)
     True
     """
-    if scan.vertices.shape[1] == 2 or not 1e-30 < scan.extent.max() < 1e30:
+    if scan.vertices.shape[1] == 2 or not scan.has_a_size:
         return Cleaned(scan, [])
     kept = _without_fragments(scan)
     cleaned = Cleaned(kept, [], 0, len(scan.points) - len(kept.points))
@@ -146,12 +148,12 @@ def _as_floor(
         on_plane = abs((points - middle) @ normal) < _LAYER * cell
         middle, normal = _fit(points[on_plane])
     heights = (points - middle) @ normal
-    if on_plane.mean() < _LEAST_PLANE or on_plane.mean() > 0.995:
+    if on_plane.mean() < _LEAST_PLANE or on_plane.mean() > _ALL_FLAT:
         return None
     if (heights[~on_plane] ** 3).sum() < 0:  # a platform has its rim under it, but the subject reaches farther
         normal, heights = -normal, -heights
     is_above = heights > _LAYER * cell
-    if is_above.sum() < 30 or heights.min() < -0.3 * heights.max():
+    if is_above.sum() < _FEWEST_ABOVE or heights.min() < -_DEEPEST * heights.max():
         return None
 
     axes = plane_axes(normal)[:2].T

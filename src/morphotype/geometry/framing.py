@@ -13,6 +13,7 @@ from morphotype.geometry.surface import centres_and_normals, outline_segments
 AXES = {f"{sign}{name}": float(f"{sign}1") * np.eye(3)[i] for i, name in enumerate("xyz") for sign in "+-"}
 
 _FLAT = 1e-3  # the thinnest spread over the widest; a standing body has about 0.1
+_NORMALISED = 2e-6  # a size so near to 1 or 2 has been scaled to that, and has lost its unit
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def spread_of(scan: Scan) -> Spread:
     """Refuses a flat scan."""
     if scan.vertices.shape[1] == 2:
         raise InputError("this is a flat outline among 3D scans; study outlines apart")
-    if len(scan.points) >= 4 and 1e-30 < scan.extent.max() < 1e30:
+    if len(scan.points) >= 4 and scan.has_a_size:
         if scan.faces is None:
             spread = Spread(scan.points.mean(axis=0), np.cov(scan.points.T))
         else:
@@ -116,7 +117,7 @@ def choose_unit(
     """`Frame.scale`, `unit` and `unit_source` for a part that is `size` long in the file."""
     low, high = plausible_mm
     units = [unit for unit in ([given] if given else MILLIMETRES) if low <= round(size * MILLIMETRES[unit], 2) <= high]
-    if not units or (given is None and min(abs(size - 1), abs(size - 2)) < 2e-6):  # it has been normalised
+    if not units or (given is None and min(abs(size - 1), abs(size - 2)) < _NORMALISED):
         return usual_mm / size, None, "unknown"
     unit = min(units, key=lambda unit: abs(np.log(size * MILLIMETRES[unit] / (likeliest_mm or usual_mm))))
     return MILLIMETRES[unit], unit, "given" if given else "guessed"

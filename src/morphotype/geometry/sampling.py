@@ -7,6 +7,7 @@ from morphotype.geometry.scan import Scan
 from morphotype.libraries import scipy
 
 _NEIGHBOURS = 12
+_OFFSET = 0.3183  # of a cell: it keeps flat soles and mirror planes off the cubes' walls, where rounding would decide
 
 
 def even_points(scan: Scan, cell: float) -> np.ndarray:
@@ -42,8 +43,7 @@ def occupied_cells(scan: Scan, cell: float) -> tuple[np.ndarray, tuple[np.ndarra
 
 def _grid(scan: Scan, cell: float, normals: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Its corner, a number above 0 for each occupied cube, and the sums in the order of the cubes."""
-    # The odd offset keeps flat soles and mirror planes off the cubes' walls, where rounding would decide.
-    corner = scan.bounds[0] - 0.3183 * cell
+    corner = scan.bounds[0] - _OFFSET * cell
     rows = np.zeros(((scan.bounds[1] - corner) / cell).astype(np.int64) + 2, np.int32)
     given = np.zeros((0, 3)) if normals is None else normals
     sums, keys = _sum_by_cell((scan.vertices - corner) / cell, scan.triangles, given, normals is not None, rows)
@@ -69,7 +69,7 @@ def simplified(scan: Scan, cell: float) -> Scan:
 def merged_into_cells(shapes: np.ndarray, faces: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarray]:
     """As `simplified`, for shapes [k, v, 3] on one mesh. The first decides which vertices merge."""
     columns = np.ascontiguousarray(shapes[0].T)
-    cells = ((columns - columns.min(axis=1, keepdims=True)) / cell + 0.3183).astype(np.int64)
+    cells = ((columns - columns.min(axis=1, keepdims=True)) / cell + _OFFSET).astype(np.int64)
     labels = np.unique(np.ravel_multi_index(tuple(cells), cells.max(axis=1) + 1), return_inverse=True)[1]
     sums = np.array([[np.bincount(labels, column) for column in shape.T] for shape in shapes])
     a, b, c = merged = labels[faces.T]

@@ -11,6 +11,7 @@ from morphotype.errors import InputError, naming
 from morphotype.io.meshes.files import read_mesh
 
 MOST_VERTICES = 20_000_000
+_LARGEST = 1e30
 
 
 class Scan:
@@ -57,6 +58,11 @@ class Scan:
     @property
     def extent(self) -> np.ndarray:
         return self.bounds[1] - self.bounds[0]
+
+    @property
+    def has_a_size(self) -> bool:
+        """Whether it is more than a point, and within what single precision can hold."""
+        return bool(1 / _LARGEST < self.extent.max() < _LARGEST)
 
     @property
     def triangles(self) -> np.ndarray:

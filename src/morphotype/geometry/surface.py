@@ -8,7 +8,7 @@ import numpy as np
 from morphotype.compiled import kernel
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.scan import Scan
-from morphotype.io.meshes.polygons import weld
+from morphotype.io.meshes.polygons import weld, with_three_corners
 
 OPEN, SHARED_BY_MANY = -1, -2
 
@@ -45,8 +45,7 @@ def outward_surface(mesh: Scan, welding: bool = True) -> Surface:
     mates = _mates(faces, len(vertices))
     if welding and (mates == OPEN).any():  # perhaps only a seam along which vertices are repeated
         vertices, labels = weld(vertices)
-        faces = labels[faces]
-        faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+        faces = with_three_corners(labels[faces])
         mates = _mates(faces, len(vertices))
     pieces, flipped = _spread_winding(faces, mates)
 

@@ -12,7 +12,7 @@ from morphotype.geometry.sections import Sections, cut_sections, plane_axes
 _WIDEST_BRIDGE = np.radians(35)  # a gap in a section, seen from its middle, that the tape may span
 GAP = "the surface has a gap there that is too wide to bridge"
 _NO_SURFACE = "the scan has no surface there"
-_SECTORS = 144
+_SECTORS = 144  # of 2.5 degrees, far finer than the widest bridge
 
 
 class UnmeasurableError(Exception):

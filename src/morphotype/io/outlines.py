@@ -12,7 +12,7 @@ IMAGE_SUFFIXES = (".png", ".gif", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg")
 POINT_SUFFIXES = (".xy", ".txt", ".csv", ".tsv")
 OUTLINE_SUFFIXES = IMAGE_SUFFIXES + POINT_SUFFIXES
 TRACED_POINTS = 100  # as in the currents paper
-_RECTANGULAR, _MOST_OF_THE_IMAGE = 0.97, 0.7
+_RECTANGULAR, _MOST_OF_THE_IMAGE = 0.97, 0.7  # a frame fills so much of its box, and spans so much of the image
 _MOST_ON_THE_EDGE = 0.12  # of an outline's length: a tight crop touches the edge too
 _LEAST_AREA = 0.002  # of a frame's
 

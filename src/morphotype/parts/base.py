@@ -18,6 +18,7 @@ from morphotype.spaces.currents.exact import Current
 
 _SIZE_OF_LIMITS = 600.0  # the limits for a body's mesh suit any object of this size, in mm
 _MOST_CORRESPONDING = 200_000  # denser scans are raw, and their vertices would fill the cache
+_PAPERS_POINTS = (10_000, 16_000)  # around the 12,500 of the homology paper's bodies
 
 
 class Part:
@@ -120,7 +121,7 @@ class Part:
     @property
     def has_the_papers_density(self) -> bool:
         """Whether its vertices can go into a persistence diagram as they are."""
-        return 10_000 <= len(self.scan.points) <= 16_000
+        return _PAPERS_POINTS[0] <= len(self.scan.points) <= _PAPERS_POINTS[1]
 
     def with_neutral_head(self, framed: Scan) -> Scan:
         """The scan, or a mesh that lies on it."""

@@ -83,11 +83,8 @@ class Accommodation(Question):
         return Needs(columns=cohort.check_numbers(self._written(cohort).keys, "the design"))
 
     def fit(self, data: Selection) -> AccommodationAnswer:
-        written, stature = (
-            self._written(data),
-            data.numbers(data.sound, ["stature_mm"], "")["stature_mm"].dropna().median(),
-        )
-        boxes = written.for_group(data, "", stature if stature > 0 else None).boxes
+        written = self._written(data)
+        boxes = written.for_group(data, "", data.usual_stature(data.sound)).boxes
         design = Design(list(written.written.ranges), written.keys, np.vstack([boxes.lows, boxes.highs]))
         values = data.numbers(data.population(data.sound), design.keys, "the design").dropna()
         scopes = {EVERYONE: values.index.tolist()} | (data.by_group(values.index.tolist()) if data.settings.by else {})

@@ -33,8 +33,8 @@ from morphotype.spaces.modes import PrincipalModes
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.threads import in_threads
 
-_SCREE_COUNTS = 7
-_FEWEST = 6
+_SCREE_COUNTS = 7  # enough to show an elbow at three to five
+_FEWEST = 6  # twice the fewest cases
 _SCORES_KEPT = 10
 
 
@@ -75,6 +75,7 @@ class ArchetypesAnswer(GroupedAnswer[MixtureRule, GroupArchetypoids]):
     ['A1', 'A2', 'A3']
     """
 
+    version = 2
     sought, given, step = "Archetypoids", GIVEN, "Finding archetypoids"
 
     def summary(self) -> list[str]:

@@ -23,6 +23,7 @@ from morphotype.records.descriptors import Descriptors, Neutral
 from morphotype.records.likenesses import Avatar
 from morphotype.threads import in_threads
 
+# From there on, ANSUR predicts a missing measurement; otherwise growth curves do.
 _ADULT_YEARS, _SHORTEST_ADULT_MM = 16, 1400
 _MOST_BODIES, _FEWEST_BODIES = 200, 8  # to start from; fewer would be too like one of them
 _FARTHEST = 2.5  # standard deviations of a key, beyond which the cohort's shapes say nothing
@@ -90,7 +91,7 @@ def avatar_records(cohort: Cohort) -> Descriptors:
 
 
 def is_children(data: Cohort, ids: list[str]) -> bool:
-    return bool(data.numbers(ids, ["stature_mm"], "")["stature_mm"].dropna().median() < CHILD_STATURE_MM)
+    return (data.usual_stature(ids) or np.inf) < CHILD_STATURE_MM
 
 
 def row_needs(cohort: Cohort) -> Needs:

@@ -14,7 +14,7 @@ from morphotype.weighted import quantiles
 
 FEWEST_CASES = 3  # two are only the ends of one line, and enclose nobody
 
-_MOST_CASES = 20
+_MOST_CASES = 20  # nobody designs to more
 _WINDOW = (0.008, 0.014)  # above the share asked for: inside the two points allowed, with room for the sample's error
 _TAIL = 0.04  # of the share left out: someone further than that into a tail is an outlier, and a case only at need
 _MANIKIN_SHARE = 0.95  # where everyone is to be accommodated

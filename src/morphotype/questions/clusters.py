@@ -14,7 +14,7 @@ from morphotype.elements import element
 from morphotype.features.projection import Projection
 from morphotype.reasons import Reason, because
 
-MOST_CLUSTERED = 3500
+MOST_CLUSTERED = 3500  # all pairs are held: 100 MB, and several copies
 _BLOCK = 5000
 
 

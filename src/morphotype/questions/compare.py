@@ -23,8 +23,8 @@ from morphotype.reasons import Listed, because, percent
 from morphotype.spaces.modes import PrincipalModes
 from morphotype.spaces.procrustes.shapes import centroid_size
 
-_FEWEST, _MOST_GROUPS = 3, 50
-_MOST_PERMUTED, _MOST_PAIRED = 20_000, 3000
+_FEWEST, _MOST_GROUPS = 3, 50  # a group needs a spread; and a column of more values holds no groups
+_MOST_PERMUTED, _MOST_PAIRED = 20_000, 3000  # subjects: as features, and as distances or meshes
 _SCORES_KEPT = 10
 
 

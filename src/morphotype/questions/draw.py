@@ -13,7 +13,7 @@ from morphotype.reasons import Listed, because
 from morphotype.records.descriptors import Topology
 from morphotype.records.likenesses import Drawn, Portrait
 
-_MOST_DRAWN = 24
+_MOST_DRAWN = 24  # the page must stay small enough to mail
 
 
 @element("drawings answer")

@@ -9,7 +9,7 @@ from morphotype.features.correspondence import CHILD_STATURE_MM
 from morphotype.questions.base import no_columns
 
 _GIRTHS = ["chest_girth_mm", "waist_girth_mm", "high_hip_girth_mm", "hip_girth_mm"]
-_ADULT_YEARS = 18
+_ADULT_YEARS = 18  # the shapes are defined for grown women
 
 
 def ffit_needs(cohort: Cohort) -> Needs:

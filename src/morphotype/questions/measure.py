@@ -18,12 +18,14 @@ from morphotype.questions.base import Answer, Placed, Question
 from morphotype.questions.portraits import portraits_of
 from morphotype.reasons import Listed, Reason, because
 from morphotype.records.descriptors import Descriptors, Tapes
+from morphotype.weighted import Z_95
 
-_FEWEST_PAIRS = 5
+_FEWEST_PAIRS = 5  # a line through fewer cannot be checked on any held out
 _FEWEST_FOR_A_VERDICT = 40  # ISO 20685's
 _DEFINITIONS = 2  # raise it whenever a measurement is taken otherwise
 _FIRST_DEFINITIONS = {"waist_girth_mm": "narrowest_waist_girth_mm"}  # what each is called now
-_NOTABLY_UNSEEN = 0.05
+_NOTABLY_UNSEEN = 0.05  # of a tape; every scan lacks a little
+_LARGE_GIRTH_MM = 450  # the trunk's and the thigh's are larger, and the other limbs' smaller
 _NO_UNIT = "the unit is unknown"
 
 register("origin", Origin)
@@ -193,7 +195,7 @@ def _iso_limit(name: str, mean: float) -> float:
     """ISO 20685's greatest allowed mean difference in mm, as secondary sources give it."""
     if name in Foot.measurement_names:
         return 2.0
-    return 9.0 if "girth" in name and mean > 450 else 5.0 if "length" in name else 4.0
+    return 9.0 if "girth" in name and mean > _LARGE_GIRTH_MM else 5.0 if "length" in name else 4.0
 
 
 def _against_tape(scanned: pd.DataFrame, taped: pd.DataFrame) -> tuple[pd.DataFrame | None, list[Reason]]:
@@ -208,7 +210,7 @@ def _against_tape(scanned: pd.DataFrame, taped: pd.DataFrame) -> tuple[pd.DataFr
         slips, differences = Listed.of(list(pairs.index[line.is_slip])), (scan - tape)[~line.is_slip]
         if slips.count:
             notes.append(because("tape_slips", measurement=name, who=slips))
-        bias, margin = differences.mean(), 1.96 * differences.std(ddof=1) / np.sqrt(len(differences))
+        bias, margin = differences.mean(), Z_95 * differences.std(ddof=1) / np.sqrt(len(differences))
         limit = _iso_limit(name, float(np.median(tape)))
         rows.append(
             {

@@ -1,6 +1,6 @@
 """The search for archetypoids among any number of rows, and the rule that places others as mixtures of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,7 @@ from morphotype.records.descriptors import Descriptors
 
 GIVEN = "archetype mixture"
 MOST_FITTED, MOST_PAIRED = 10_000, 4000  # the second where the products of all pairs are held
-_ROUGH_STARTS, _ROUGH_ROWS = 3, 600
+_ROUGH_STARTS, _ROUGH_ROWS = 3, 600  # a scree needs only its shape
 _BLOCK_NUMBERS = 5_000_000  # of a matrix, as many as are copied at once
 
 
@@ -83,6 +83,7 @@ class Search:
     rows: np.ndarray
     seed: int
     is_classical: bool = False
+    _rough_fits: dict[int, tuple[Found, float, float]] = field(default_factory=dict)
 
     def notes(self, group: str) -> list[Reason]:
         return (
@@ -95,7 +96,9 @@ class Search:
 
     def rough(self, count: int) -> tuple[Found, float, float]:
         """Good enough for a scree; with the sum of squares left and that about the mean."""
-        return self._fitted(count, self._rough_problem, _ROUGH_STARTS)
+        if count not in self._rough_fits:
+            self._rough_fits[count] = self._fitted(count, self._rough_problem, _ROUGH_STARTS)
+        return self._rough_fits[count]
 
     def best(self, count: int) -> Found:
         return self._fitted(count, self._problem(self._most), Archetypoids().n_init)[0]

@@ -15,7 +15,7 @@ from morphotype.geometry.sampling import merged_into_cells
 from morphotype.geometry.scan import Scan
 from morphotype.parts import Body
 
-_CELLS = 110
+_CELLS = 110  # along the shape: light enough for the page
 SHOULDERS = 0.835  # a level of the body model
 _MODES, _SPREADS = 10, 3.0
 
@@ -24,7 +24,8 @@ _MODES, _SPREADS = 10, 3.0
 @dataclass(frozen=True)
 class Morphs:
     """The `mean` [v, d] with its `faces`, the shapes at three standard deviations along the `modes` [m, v, d], and the
-    `archetypoids` [k, v, d], all at the mean size. `spreads` [m] are the standard deviations of the modes' scores."""
+    `archetypoids` [k, v, d], all at the mean size. `spreads` [m] are the standard deviations of the modes' scores.
+    In a comparison, the groups' means stand in the place of archetypoids."""
 
     mean: np.ndarray
     faces: np.ndarray

@@ -23,13 +23,12 @@ from morphotype.weighted import effective_size, mean_and_sd, quantiles
 EVERYONE = "all"
 PERCENTS = (1, 5, 25, 50, 75, 95, 99)
 
-_FEWEST = 20
+_FEWEST = 20  # of a sex; fewer cannot stand for a population
 _GIRTHS = ["chest_girth_mm", "waist_girth_mm", "hip_girth_mm"]
-_GROWN_YEARS, _TALLEST_CHILDREN_MM = 18, 1520
-_REACH, _MOST_BEYOND = (
-    1.5,
-    0.1,
-)  # standard deviations past the sample's statures; and the share of a target that may lie there
+_GROWN_YEARS, _TALLEST_CHILDREN_MM = 18, 1520  # without ages, a sample whose median stature is lower is of children
+_REACH = 1.5  # standard deviations past the sample's statures
+_MOST_BEYOND = 0.1  # the share of a target that may lie there
+_MOSTLY_GROWN = 0.75  # of a target, for it to be one of adults
 
 
 @element("population answer")
@@ -157,7 +156,7 @@ class Population(Question):
             sample["stature_mm"].median() > _TALLEST_CHILDREN_MM if ages is None else ages.median() >= _GROWN_YEARS
         )
         if "age_years" in people and is_grown != (
-            np.average(people["age_years"] >= _GROWN_YEARS, weights=people["weight"]) > 0.75
+            np.average(people["age_years"] >= _GROWN_YEARS, weights=people["weight"]) > _MOSTLY_GROWN
         ):
             have, want = ("adults", "children") if is_grown else ("children", "adults")
             raise SettingsError(

@@ -21,7 +21,7 @@ from morphotype.questions.groups import placed
 from morphotype.reasons import Listed, because
 from morphotype.records.descriptors import Descriptors
 
-FEWEST_KNOWN = 20
+FEWEST_KNOWN = 20  # two for each fold
 
 _GIVEN = "predicted values"
 _BASELINE = ["stature_mm", "volume_l", "foot_length_mm"]

@@ -33,7 +33,7 @@ from morphotype.spaces.topology.persistence import Diagram
 from morphotype.spaces.topology.wasserstein import pack_diagrams, unpack_diagrams
 from morphotype.threads import in_threads
 
-MOST_SHOWN = 24
+MOST_SHOWN = 24  # the page must stay small enough to mail
 MOST_IN_TREE = 3000  # all pairs are compared; the others are scored against that tree
 
 _BESIDE_LOCAL = 1.25  # local signs find the slight faults, so the tree need only flag what is far out

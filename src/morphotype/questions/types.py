@@ -30,7 +30,7 @@ from morphotype.records.descriptors import Descriptors, Neutral, Vertices
 from morphotype.records.likenesses import Mesh
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
 
-_MOST_AVERAGED = 2000
+_MOST_AVERAGED = 2000  # meshes held at once; more would not move a mean
 _PAPERS_METHODS = {"homology": "ward", "currents": "kmeans"}
 
 

@@ -11,7 +11,7 @@ from threading import Thread
 from joblib import effective_n_jobs
 from joblib.externals.loky import ProcessPoolExecutor
 
-_IDLE_SECONDS = 60
+_IDLE_SECONDS = 60  # long enough for the next call from a notebook
 _ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
     # Or glibc returns each scan's arrays to the system, and the next scan spends a tenth of its time on page faults.

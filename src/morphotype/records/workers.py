@@ -18,7 +18,7 @@ from morphotype.threads import in_threads
 Job = tuple[Any, ...]
 
 _FEWEST_FOR_PROCESSES = 60  # fewer scans do not repay the start of a process
-_USUAL_TIMEOUT = 600.0
+_USUAL_TIMEOUT = 600.0  # seconds; far beyond the largest scan, compilation included
 
 
 @dataclass(frozen=True)

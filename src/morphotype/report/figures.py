@@ -18,7 +18,7 @@ from morphotype.report import charts, shapes
 from morphotype.report.charts import ALERT, INK, MUTED, PALETTE, Chart, chart, colour, numbers, rule, text, trace
 from morphotype.study.study import Study
 
-MOST_DOTS = 2500
+MOST_DOTS = 2500  # more only cover each other, and slow the page
 _UNITS = {"_mm": " (mm)", "_l": " (litres)", "_deg": " (degrees)", "_kg": " (kg)"}
 _MAIN = r"^(stature|(chest|waist|hip|thigh)_girth|foot_length|ball_girth|ball_width|instep_height)_mm$"
 

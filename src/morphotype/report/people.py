@@ -11,7 +11,7 @@ from morphotype.questions.archetypes import ArchetypesAnswer
 from morphotype.report.figures import heading, main_measurements
 from morphotype.study.study import Study
 
-MOST_ROWS = 30_000
+MOST_ROWS = 30_000  # with the next, this keeps the page small enough to mail
 _MOST_CELLS = 450_000
 _TITLES = {"flag": "Status", "morphotype": "Type", "archetype": "Closest boundary case", "size_name": "Size"}
 

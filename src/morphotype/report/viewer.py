@@ -38,7 +38,7 @@ _MAIN_TAPES = (
     "instep_girth_mm",
 )
 _GROUPS_WITH_ALL_MODES, _FEWER_MODES = 3, 4  # each mode is a mesh, and the page must stay small enough to mail
-_NOTABLE_CORRELATION = 0.3
+_NOTABLE_CORRELATION = 0.3  # a weaker link does not describe a mode
 
 
 def packed(array: np.ndarray, kind: str) -> str:

@@ -9,7 +9,7 @@ from morphotype.libraries import loaded
 from morphotype.threads import one_thread
 from morphotype.weighted import checked_weights
 
-_NO_VARIANCE = 1e-13
+_NO_VARIANCE = 1e-13  # of the first mode's: less is rounding
 _EXACT_UP_TO = 1500  # rows or columns, whichever are fewer
 
 

@@ -15,6 +15,8 @@ from morphotype.records.likenesses import Exported, Mesh
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.store.results import Results
 
+_LONGEST_STEM, _KEPT_END = 60, 14  # Windows limits whole paths, and ids often differ only at their end
+
 
 def prepare_exports(answers: Iterable[Answer], cohort: Cohort) -> None:
     """Make the subjects' meshes while a scan that fails can still be left out of the study."""
@@ -78,7 +80,7 @@ def file_stems(names: Iterable[str]) -> list[str]:
     stems: dict[str, str] = {}
     for name in names:
         stem = re.sub(r"[^\w.-]+|^\.+|\.+$", "_", name)
-        stem = stem if len(stem) <= 60 else f"{stem[:45]}_{stem[-14:]}"
+        stem = stem if len(stem) <= _LONGEST_STEM else f"{stem[: _LONGEST_STEM - _KEPT_END - 1]}_{stem[-_KEPT_END:]}"
         while stem.casefold() in stems or (
             re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", stem) and "_" not in stem
         ):

@@ -83,7 +83,7 @@ class Archetypoids(ArchetypalAnalysis):
     kernel
         `linear` for features, or `precomputed` for a Gram matrix.
     n_init
-        Starts of the swap search.
+        Starts of the swap search. Among over 2,500 rows, ten at least.
 
     Attributes
     ----------

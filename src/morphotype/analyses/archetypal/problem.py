@@ -8,7 +8,7 @@ import numpy as np
 from morphotype.analyses.archetypal.simplex import project_onto_hull
 from morphotype.libraries import scipy
 
-_ROUNDING = 1e-12
+_ROUNDING = 1e-12  # of the sum of squares, so that a row at the mean can be drawn too
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ import numpy as np
 from morphotype.analyses.archetypal.problem import Problem
 from morphotype.compiled import kernel
 
-MOST_ROWS = 2500
+MOST_ROWS = 2500  # the triples grow with the cube, and here take seconds
 # In two dimensions the plane bounds nothing, so the work is capped. A count, unlike a clock, gives one result everywhere.
 _MOST_STEPS, _FEW_STEPS = 300_000_000, 15_000_000
-_FIRST_TRIED = 50
-_FLAT = 1e-12
+_FIRST_TRIED = 50  # promising rows; each round doubles them
+_FLAT = 1e-12  # a squared sine under which a triangle is a line
 
 
 def prove_best(problem: Problem, rss: float, rows: np.ndarray) -> tuple[np.ndarray, bool]:

@@ -4,9 +4,9 @@ import numpy as np
 
 from morphotype.compiled import interpreted, kernel
 
-_MOST_SUPPORT = 500
+_MOST_SUPPORT = 500  # corners in one mixture; it bounds the Cholesky factor's room
 _FEW_WEIGHTS = 200  # plain Python finds them in a hundredth of a second
-_RELATIVE_TOLERANCE = 1e-13
+_RELATIVE_TOLERANCE = 1e-13  # of the largest squared norm: less is rounding
 
 
 @kernel

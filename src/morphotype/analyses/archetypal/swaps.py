@@ -14,9 +14,9 @@ Ends = dict[tuple[int, ...], float]
 
 # How many of the best-ranked swaps are solved exactly, among how many of the outermost rows.
 _NARROW, _WIDE, _CANDIDATES = 4, 20, 400
-_FINALISTS = 3
+_FINALISTS = 3  # the best ends, which get the costly last search
 _OUTER_PER_RANK = 12  # in a few dimensions the very outermost rows are worth trying, however they have ranked
-_ROUGH_ROUNDS, _ROUGHLY = 15, 1e-4
+_ROUGH_ROUNDS, _ROUGHLY = 15, 1e-4  # classical archetypes only give a start
 # Among many rows: the cells that stand for them, and the starts that may try any of so many outermost ones.
 _CELLS, _SCOUTS, _SCOUTED = 500, 10, 3000
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 
+from morphotype.bundled import bundled_arrays
 from morphotype.errors import InputError
 from morphotype.geometry.avatars.sculpting import EXACT, Sculptor
 from morphotype.geometry.body.anatomy import anatomy
@@ -19,21 +19,14 @@ OTHERS = (
     *(f"{name}_girth_mm" for name in ("neck", "underbust", "thigh", "calf", "upper_arm")),
     *("crotch_height_mm", "shoulder_width_mm", "arm_length_mm"),
 )
-TOLERANCE_MM = 5.0
+TOLERANCE_MM = 5.0  # what is promised for stature, chest, waist and hip
 SWELLINGS = ((0.725, 0.04), (0.625, 0.045), (0.515, 0.045))  # of the trunk: the level and the reach of each
 
 _SWELLING_SPREAD, _MOST_SWELLING = 0.025, 0.25  # shares of the trunk's width
-_LOOSELY, _CLOSELY = 0.025, 0.002
-_ROUGH_ROUNDS, _MOST_ROUNDS, _NEAR_ENOUGH_MM = 3, 5, 2.0
-_GROWING_UP_MM = (1350.0, 1700.0)
+_LOOSELY, _CLOSELY = 0.025, 0.002  # leeways, as shares: of a predicted measurement, and of a key
+_ROUGH_ROUNDS, _MOST_ROUNDS, _NEAR_ENOUGH_MM = 3, 5, 2.0  # only the last kind of round pays for a fit
+_GROWING_UP_MM = (1350.0, 1700.0)  # over these statures a child's proportions become an adult's
 _THIGH_GAP, _MOST_STRIDE = 0.002, 0.08  # of stature; and a leg's slope
-
-
-@cache
-def _priors() -> dict[str, np.ndarray]:
-    """`tools/make_references.py` makes them."""
-    with files("morphotype").joinpath("data/avatars.npz").open("rb") as file, np.load(file) as arrays:
-        return dict(arrays)
 
 
 class BodyShaper:
@@ -96,7 +89,7 @@ def make_body(
     sex : `female` or `male`.
     start : [v, 3] a body in the standard stance; or None for the model's usual one.
     """
-    priors, scale = _priors(), wanted["stature_mm"] / USUAL_STATURE_MM
+    priors, scale = bundled_arrays("avatars"), wanted["stature_mm"] / USUAL_STATURE_MM
     youth = float(np.interp(wanted["stature_mm"], _GROWING_UP_MM, (1, 0))) * is_child
     child = priors["child_mean"] + priors["child_growth"] * np.log(min(scale, 1))
     scores = youth * child + (1 - youth) * priors[f"{sex}_mean"]
@@ -154,7 +147,7 @@ def _flat_chested(vertices: np.ndarray, share: float) -> np.ndarray:
 
 def _finished(vertices: np.ndarray) -> np.ndarray:
     """With a plain head, and with the feet far enough apart for thick thighs."""
-    body, priors = anatomy(), _priors()
+    body, priors = anatomy(), bundled_arrays("avatars")
     rows, mean = np.flatnonzero(body.is_head), body.model.mean
     affine = np.linalg.lstsq(np.column_stack([mean[rows], np.ones(len(rows))]), vertices[rows], rcond=None)[0]
     plain = np.column_stack([mean + priors["plain_head"], np.ones(len(mean))]) @ affine

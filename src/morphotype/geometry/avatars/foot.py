@@ -14,12 +14,12 @@ from morphotype.geometry.scan import Scan
 
 MAIN = ("foot_length_mm", "ball_girth_mm")
 OTHERS = ("ball_width_mm", "instep_girth_mm", "instep_height_mm", "heel_width_mm")
-TOLERANCE_MM = 1.0
+TOLERANCE_MM = 1.0  # what is promised for length and ball girth
 
 # Each stretches one axis about one place: the axis, the place, and its reach.
 _STRETCHES = ((1, 0.5, np.inf), (0, 0.5, np.inf), (2, 0.5, np.inf), (0, 0.72, 0.2), (2, 0.72, 0.16), (0, 0.12, 0.2))
-_SPREAD, _MOST_STRETCH = 0.05, 0.45
-_CLOSELY, _LOOSELY = 0.001, 0.02
+_SPREAD, _MOST_STRETCH = 0.05, 0.45  # in logs; beyond the second it is no longer a foot
+_CLOSELY, _LOOSELY = 0.001, 0.02  # leeways, as shares: of the ball's width, and of the rest
 _ROUGH_ROUNDS, _MOST_ROUNDS, _NEAR_ENOUGH_MM = 3, 5, 0.4
 
 
@@ -59,7 +59,7 @@ def _stretched(vertices: np.ndarray, parameters: np.ndarray) -> Scan:
 def closing() -> tuple[np.ndarray, np.ndarray]:
     """The vertices of the open rim, and the faces with a fan from there to one more vertex."""
     model = bundled_model("foot")
-    edges = np.stack([model.faces, np.roll(model.faces, -1, axis=1)], axis=2).reshape(-1, 2)
+    edges = model.edges
     rim = edges[~np.isin(edges @ [len(model.mean), 1], edges @ [1, len(model.mean)])]
     return rim[:, 0], np.vstack([model.faces, np.column_stack([rim[:, ::-1], np.full(len(rim), len(model.mean))])])
 

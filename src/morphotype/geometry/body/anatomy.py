@@ -11,7 +11,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from morphotype.geometry.model.model import bundled_model, model_arrays
+from morphotype.bundled import bundled_arrays
+from morphotype.geometry.model.model import bundled_model
 from morphotype.geometry.scan import Scan
 
 SIDES = {"left": 1, "right": -1}
@@ -39,9 +40,10 @@ _BOTTOMS = {"head": 0.875, "neck": 0.835, "chest": 0.68, "abdomen": 0.565, "hips
 _BOTTOMS |= {"thigh": 0.32, "knee": 0.25, "calf": 0.09, "ankle": 0.05, "foot": -1}
 _BACKS = {"chest": "upper back", "abdomen": "lower back", "hips": "back of the hips"}
 _ARMPIT = (0.098, -0.008, 0.745)
-_OFF_CENTRE = 0.02
-_LEVEL_BAND = 0.006
+_OFF_CENTRE = 0.02  # a class farther from the middle is said to be on one side
+_LEVEL_BAND = 0.006  # about an edge of the mesh, so that a ring is closed
 _ANCHOR_GAP = 0.013  # a tape spans what is narrower
+_MOSTLY_ARM = 0.75  # of a class's vertices; with fewer it spans the gap to the trunk
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Anatomy:
     """Masks are [v]. A `side` is 1 for the subject's left, and -1 for the right."""
 
     def __init__(self) -> None:
-        self.model, arrays = bundled_model("body"), model_arrays("body")
+        self.model, arrays = bundled_model("body"), bundled_arrays("body_model")
         self.adult, self.mirror = arrays["adult"], arrays["mirror"]
         self.x, self.y, self.z = self.adult.T
         self.arm_shares = self.model.share_of("shoulder", "elbow", "wrist")
@@ -116,7 +118,8 @@ class Anatomy:
         offsets, normals = self.adult - self.adult[start], self.model.normals
         chord, outwards = offsets[end], normals[start] + normals[end]
         distances = offsets @ np.cross(chord, outwards) + 1e-9
-        edges = self._edges[(distances[self._edges[:, 0]] > 0) & (distances[self._edges[:, 1]] <= 0)]
+        edges = self.model.edges
+        edges = edges[(distances[edges[:, 0]] > 0) & (distances[edges[:, 1]] <= 0)]
         shares = distances[edges[:, 0]] / (distances[edges[:, 0]] - distances[edges[:, 1]])
         points = Line(edges, shares).on(offsets)
         is_near = np.linalg.norm(points - chord / 2, axis=1) < 0.52 * np.linalg.norm(chord)
@@ -126,11 +129,6 @@ class Anatomy:
         along = points[rows] @ chord / (chord @ chord)
         rows = rows[abs(along - np.arange(1, count)[:, None] / count).argmin(axis=1)]
         return Line(np.vstack([(start, start), edges[rows]]), np.append(0, shares[rows]))
-
-    @cached_property
-    def _edges(self) -> np.ndarray:
-        """[e, 2], each in both directions."""
-        return np.stack([self.model.faces, np.roll(self.model.faces, -1, axis=1)], axis=2).reshape(-1, 2)
 
     @cached_property
     def regions(self) -> np.ndarray:
@@ -160,7 +158,7 @@ class Anatomy:
         on_arm, x, regions = self.is_arm[vertices], self.x[vertices], self.regions[vertices]
         if on_arm.any() and np.ptp(np.sign(x)) == 0:
             side = "left" if x[0] > 0 else "right"
-            return f"{side} arm" if on_arm.mean() >= 0.75 else f"between the {side} arm and the trunk"
+            return f"{side} arm" if on_arm.mean() >= _MOSTLY_ARM else f"between the {side} arm and the trunk"
         region, middle = Counter(regions).most_common(1)[0][0], (x.min() + x.max()) / 2
         side, by_height = "left" if middle > 0 else "right", regions[np.argsort(self.z[vertices])]
         if self.is_leg[vertices].mean() <= 0.5:

@@ -7,13 +7,16 @@ from morphotype.geometry.model.patches import Patches
 
 _REACH, _WIDEST_GAP = 5.0, 1.0  # edges
 _STRIDE, _ROUNDS = 3, 3
+_LEVELS = (0.38, 0.77)  # from the fingertips to the armpit
+_LEAST_AROUND = 0.3  # of a vertex's surroundings, so that a lone match is no contact
 
 
 def touching(vertices: np.ndarray, normals: np.ndarray, edge: float) -> np.ndarray:
     """[v] whether each of the model's vertices is within a gap too narrow to scan of the other part, or sunk in it."""
     body, found = anatomy(), np.zeros(len(vertices), np.float32)
     arms, sides = (
-        np.flatnonzero(part & (body.z < 0.77) & (body.z > 0.38))[::_STRIDE] for part in (body.is_arm, ~body.is_arm)
+        np.flatnonzero(part & (body.z > _LEVELS[0]) & (body.z < _LEVELS[1]))[::_STRIDE]
+        for part in (body.is_arm, ~body.is_arm)
     )
     for own, others in ((arms, sides), (sides, arms)):
         surface = Patches(vertices[others], normals[others], np.zeros(0), 2 * edge)
@@ -23,4 +26,4 @@ def touching(vertices: np.ndarray, normals: np.ndarray, edge: float) -> np.ndarr
         gaps = np.einsum("ij,ij->i", offsets, normals[faced])
         is_over = np.einsum("ij,ij->i", offsets, offsets) - gaps**2 < (2 * edge) ** 2
         found[own[is_over & (gaps < _WIDEST_GAP * edge)]] = _STRIDE
-    return body.model.smoother(found, _ROUNDS) > 0.3
+    return body.model.smoother(found, _ROUNDS) > _LEAST_AROUND

@@ -8,13 +8,14 @@ from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.model.fit import Fit
 
 _LEAST_SKIRT = 25_000.0  # mm² off the legs; bare ones leave under half of that
-_OVER_THE_NOISE = 3.0
+_OVER_THE_NOISE = 3.0  # a noisy scan leaves something over everywhere
 _SKIRTS_TOP = 0.585  # a level: a skirt lies on the hips, and how loosely cannot be told
-_UNDER_THE_HEM = 25.0
+_UNDER_THE_HEM = 25.0  # mm that the hem still hides from a scanner
 _LOOSE_ON_A_LIMB = 16.0  # outside what the rest of the body implies
-_HOLLOW_LEVELS, _LEAST_HOLLOW = np.linspace(0.53, 0.75, 9), 15.0
+_HOLLOW_LEVELS, _LEAST_HOLLOW = np.linspace(0.53, 0.75, 9), 15.0  # a bare back sinks deeper than that, in mm
 _UNDER_A_LOOSE_TOP, _UNLIKE_A_BODY = (0.5, 0.7), 4.0  # a few people have flat backs, but the model knows those
 _ROUNDS = 6
+_MOSTLY_COVERED = 0.5  # surface that lies over the skin, for each share of the skin's own
 
 
 def skirt(fit: Fit) -> np.ndarray:
@@ -48,7 +49,12 @@ def clothed(fit: Fit) -> np.ndarray:
     slack = np.einsum("ij,ij->i", fit.vertices - fit.expected, fit.normals) / scale
     over, slack = fit.model.smoother(np.column_stack([np.minimum(over, 4), slack]), _ROUNDS).T
     is_limb = (body.is_arm & (body.z < 0.72)) | (body.z < 0.4)
-    is_clothed = ((over > 0.5) | (is_limb & (slack > _LOOSE_ON_A_LIMB))) & ~body.is_head & ~body.is_hand & ~body.is_foot
+    is_clothed = (
+        ((over > _MOSTLY_COVERED) | (is_limb & (slack > _LOOSE_ON_A_LIMB)))
+        & ~body.is_head
+        & ~body.is_hand
+        & ~body.is_foot
+    )
     is_clothed &= ~body.is_blind_spot
     midriff = ~body.is_arm & (body.z > _UNDER_A_LOOSE_TOP[0]) & (body.z < _UNDER_A_LOOSE_TOP[1])
     if np.sqrt(np.mean(slack[midriff] ** 2)) > _UNLIKE_A_BODY and _waist_hollow(fit) < _LEAST_HOLLOW:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from morphotype.bundled import bundled_arrays
 from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.body.cover import clothed, skirt
 from morphotype.geometry.body.fitting import fit_body
@@ -24,25 +25,26 @@ from morphotype.geometry.framing import (
     upright_rotation,
 )
 from morphotype.geometry.model.fit import Fit
-from morphotype.geometry.model.model import model_arrays
 from morphotype.geometry.model.patches import Patches
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import Surface, outward_surface
 from morphotype.libraries import scipy
 from morphotype.threads import one_thread
 
-STATURE_MM = (700.0, 2400.0)
+STATURE_MM = (700.0, 2400.0)  # from a toddler who stands to the tallest
 USUAL_STATURE_MM = 1700.0
 
 _LIKE_ITS_PROPORTIONS = 1.55  # a guessed unit gives a stature within this factor of what the proportions suggest
 _UPRIGHT, _LEVEL_SOLES, _LIKE_A_FLOOR, _SQUARE_ON = 4.0, 3.0, 12.0, 15.0  # degrees
 _ANKLES = 0.05  # of stature
-_ON_A_FLOOR = 70.0
+_ON_A_FLOOR = 70.0  # the most that soles may be from a plane, which allows for shoes
 _LEAST_PLATE, _PLATE_LAYER, _HIGHEST_PLATE = 5000.0, 8.0, 500.0  # mm², mm, mm
 _AT_THE_SOLES, _AT_THE_CROWN = 8.0, 12.0  # a scan that ends so near the fit ends with the person
-_CLUTTERED = 0.7
+_CLUTTERED = 0.7  # of the surface unexplained: then the person is the lesser part of the scan
 _NOTHING_ELSE = 0.03  # of the surface; a floor holds a tenth at least
+# Shares that standing bodies stay within, and other poses and things do not.
 _MOST_UNEXPLAINED, _WORST_MISFIT, _LEAST_SEEN = 0.27, 0.55, 0.2
+_ON_ITS_SIDE = 0.9  # the cosine from which a failed fit's sideways axis is nearly up, and says nothing
 
 
 @dataclass(frozen=True)
@@ -227,14 +229,14 @@ def _end(scanned: float, fitted: float, reach: float, scan: Scan) -> float:
 def _sideways(spread: Spread, up: np.ndarray, fitted: np.ndarray) -> np.ndarray:
     """The widest direction is the same for every mesh of one surface, so it is taken where the fit agrees."""
     widest = spread.widest_direction(up)
-    if abs(widest @ fitted) > np.cos(np.radians(_SQUARE_ON)) or abs(fitted @ up) > 0.9:
+    if abs(widest @ fitted) > np.cos(np.radians(_SQUARE_ON)) or abs(fitted @ up) > _ON_ITS_SIDE:
         return widest * (np.sign(widest @ fitted) or 1)
     return fitted
 
 
 def _apparent_stature(fit: Fit) -> float:
     """In mm, from proportions alone: a child's head is large, and its legs are short."""
-    terms = model_arrays("body")["log_size"]
+    terms = bundled_arrays("body_model")["log_size"]
     return float(np.exp(terms[0] + terms[1:] @ fit.posture.scores[fit.model.gestures :]))
 
 

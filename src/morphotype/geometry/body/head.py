@@ -13,12 +13,11 @@ _HIGHEST_CUT = 0.84  # under the chin of anyone who stands upright
 _UNDER_THE_CHIN = 0.015
 _HEAD_REACH = 0.13  # from the head's axis; a raised arm is farther out
 _COLLAR = 0.009  # kept above the narrowest loop, so that the triangles which it crosses stay as they are
-_NECK_FLARE, _WIDEST_FLARE = (
-    0.12,
-    0.3,
-)  # up to the middle of the head, so that the person's own neck stays the narrowest place
+# Up to the middle of the head, so that the person's own neck stays the narrowest place.
+_NECK_FLARE, _WIDEST_FLARE = 0.12, 0.3
 _INTO_THE_EGG = 2.5  # over this last part of the way up, the neck narrows to nothing
 _RELAXING_ROUNDS = 12
+_BROW = 0.94  # a level: above it the head is the skull alone, without nose and chin
 
 
 def shoulder_height(found: FoundBody) -> float:
@@ -31,7 +30,7 @@ def with_neutral_head(body: Scan, found: FoundBody) -> Scan:
     """A mesh or cloud that lies on the found body, with all its vertices above the narrowest of the neck moved on to an egg."""
     stature, top = found.stature, found.floor + found.stature
     low, high = (
-        end(found.fit.vertices[anatomy().is_head & (anatomy().z > 0.94), :2], axis=0) for end in (np.min, np.max)
+        end(found.fit.vertices[anatomy().is_head & (anatomy().z > _BROW), :2], axis=0) for end in (np.min, np.max)
     )
     neck = Tape.along(found.on_the_scan(Tailor.of(found).neck.path))
     origin, normal = neck.centre, np.linalg.eigh(np.cov(neck.path.T))[1][:, 0]

@@ -28,10 +28,10 @@ _UPPER_ARM, _WRIST = 0.5, (0.8, 1.02)  # of the way along the bone
 # A bulge this much prouder than another is e times as likely to be the landmark.
 _CHEST_PROMINENCE, _HIP_PROMINENCE, _BUST_PROMINENCE = 0.003, 0.004, 0.002
 _BUST_SPREAD, _BUST_OUTWARDS = 0.008, 0.35  # the chest curves back, so a bust points outwards
-_OVERHANG = 0.07
-_TO_HANGING = np.radians(28)
+_OVERHANG = 0.07  # how far under a chest its recess is looked for
+_TO_HANGING = np.radians(28)  # from the standard stance
 _SAG = 0.12  # a tape on flat triangles lies inside the round body, by this share of each vertex's bulge
-_STEP = 0.005
+_STEP = 0.005  # between cuts: finer than the mesh
 _UP = np.array([0.0, 0.0, 1.0])
 
 

@@ -6,7 +6,7 @@ from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.body.framing import FoundBody, find_framed
 from morphotype.geometry.scan import Scan
 
-_HEIGHTS = (66.5 / 170, 146.5 / 170)
+_HEIGHTS = (66.5 / 170, 146.5 / 170)  # the paper's, in cm of 170
 
 
 def in_trunk(points: np.ndarray, found: FoundBody) -> np.ndarray:

@@ -16,18 +16,19 @@ from morphotype.geometry.faults.steps import OF_A_LIMB, OF_THE_TRUNK, largest_st
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.sections import plane_axes
 
-_MOST_ASYMMETRY, _MOST_RELIEF = 5.9, 8.6
-_BLOB_RADIUS = 45.0
+_MOST_ASYMMETRY, _MOST_RELIEF = 5.9, 8.6  # mm that a blob may stand out: against the other side, and against the model
+_BLOB_RADIUS = 45.0  # about that of a dent that matters, and wider than a navel
 _WHERE_LIMBS_MEET, _WORTH_A_LOOK = 2.2, 0.5  # a factor, and the score from which it could matter
 _LARGEST_STEP = 6.8
-_MOST_THINNING = 8.9
-_MOST_SURPLUS = 0.2
+_MOST_THINNING = 8.9  # against the other limb
+_MOST_SURPLUS = 0.2  # of the model's own surface there
 _MOST_UNSEEN = 0.7  # of a limb
 _LARGE_HOLE, _ACROSS_A_GAP, _LEAST_BAND = 2.0, 25, 60  # a score, edges, vertices
-_BY_A_HAND = 85.0
+_BY_A_HAND = 85.0  # about the reach of the fingers from the hand's middle
 _WAIST, _LONG_HAIR = 0.62, 3000.0  # a level, and mm² behind the neck
-_CLOSED = (40.0, np.inf)
+_CLOSED = (40.0, np.inf)  # heights between which a mesh should have no rim: soles are often open
 _MOST_LEAN = np.radians(13)
+_AROUND_A_LIMB = 0.5  # the length of a gap's mean normal, under which the gap runs right around
 
 
 def body_signs(found: FoundBody) -> dict[str, Sign]:
@@ -143,7 +144,7 @@ def _in_the_gap(rim: Sign, found: FoundBody) -> Sign:
     rows = np.flatnonzero(
         found.is_gap & (np.linalg.norm(fit.vertices - rim.position, axis=1) < _ACROSS_A_GAP * fit.edge)
     )
-    if len(rows) < _LEAST_BAND or np.linalg.norm(fit.normals[rows].mean(axis=0)) > 0.5:
+    if len(rows) < _LEAST_BAND or np.linalg.norm(fit.normals[rows].mean(axis=0)) > _AROUND_A_LIMB:
         return rim
     return Sign(
         rim.score, fit.vertices[rows].mean(axis=0).astype(float), anatomy().name_ring(rows).replace("waist", "abdomen")

@@ -12,8 +12,8 @@ from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.model.model import bundled_model
 from morphotype.geometry.surface import Surface
 
-_MOST_RELIEF, _BLOB_RADIUS = 2.6, 16.0
-_CLOSED = (14.0, 58.0)
+_MOST_RELIEF, _BLOB_RADIUS = 2.6, 16.0  # a little beyond what sound feet reach; and the size of what is looked for
+_CLOSED = (14.0, 58.0)  # heights between the open sole and the cut leg
 _FINER, _SMALLER_HOLES = 0.4, 0.3  # what a foot's mesh may have, for each mm that a body's may
 
 

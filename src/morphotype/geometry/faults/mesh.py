@@ -14,13 +14,14 @@ from morphotype.libraries import scipy
 Leeway = Callable[[np.ndarray], np.ndarray]
 """For any points [n, 3], the length [n] that counts as 1 mm there: infinite where nothing is a fault."""
 
-_LONGEST_RIM = 150.0
+_LONGEST_RIM = 150.0  # of a hole about 5 cm across, which a tape still bridges
 _TALLEST_SPIKE, _SHARPNESS = 15.0, 0.6  # a spike's least height over the radius of its foot
 _OFF_THE_FIT = 0.9  # edges
-_ROUGHEST, _ROUGH_ROUNDS = 1.45, 20
+_ROUGHEST, _ROUGH_ROUNDS = 1.45, 20  # the mean jitter that sound scans stay under, over so many rounds of smoothing
 _MOST_JITTER = 3.0  # a fold, which is rough along one line only, counts for no more
 _USUAL_EDGE = 22.0
-_MOST_JUDGED = 2000
+_MOST_JUDGED = 2000  # smoothed values are alike at neighbouring vertices
+_EVERYWHERE = 0.8  # a median score from which noise has no one place
 
 
 def signs_on_a_fit(
@@ -99,7 +100,7 @@ def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway:
     some = slice(None, None, len(vertices) // _MOST_JUDGED + 1)
     scores, points = smoother(jitter, _ROUGH_ROUNDS)[some] / (_ROUGHEST * unit), vertices[some]
     rough = np.argsort(scores)[-(len(scores) // 4) :]
-    place = "whole scan" if np.median(scores) > 0.8 else ""
+    place = "whole scan" if np.median(scores) > _EVERYWHERE else ""
     return {
         "noise": replace(peak(scores[rough] * unit / leeway(points[rough]), points[rough]), place=place),
         "spike": spike,

@@ -12,8 +12,8 @@ from morphotype.geometry.surface import Surface
 
 _FARTHEST = 4.0  # edges; what lies farther from the fit is another thing, and no relief of it
 _FINE, _AROUND = 4, 20  # rounds of smoothing
-_LEAST_WEIGHT = 0.15
-_QUIET_MISFIT, _LEAST_NOISINESS = 0.11, 1.4
+_LEAST_WEIGHT = 0.15  # so that heights fade to 0 where little was seen
+_QUIET_MISFIT, _LEAST_NOISINESS = 0.11, 1.4  # a clean scan's misfit, and the least factor on limits for bare points
 _FINE_ENOUGH = 1.4  # edges of the model
 _WIDEST_GAP = 0.3  # of the vertices around
 _STRIDES = 2

@@ -13,9 +13,8 @@ _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 # How the reach in each direction changes with a shift in each direction, and with a twist either way.
 _PATTERNS = np.vstack([np.cos(_ANGLES[:, None] - _ANGLES), np.sin(2 * _ANGLES), -np.sin(2 * _ANGLES)])
 OF_A_LIMB = np.append(np.ones(12), [0, 0])
-OF_THE_TRUNK = np.append(
-    np.where(_DIRECTIONS[:, 1] < -0.4, 0.7, 1), [1.2, 1.2]
-)  # a belly overhangs where a seat juts out
+# A belly overhangs where a seat juts out.
+OF_THE_TRUNK = np.append(np.where(_DIRECTIONS[:, 1] < -0.4, 0.7, 1), [1.2, 1.2])
 
 
 def largest_step(

@@ -19,13 +19,14 @@ _STAGES = (*_GLANCE, Stage(4, 700, 32, _MEDIUM, 6.0, False), Stage(3, 1200, 32, 
 _STEPS = (Step(40, 25, 4), _MEDIUM), (Step(16, 14, 3), _MEDIUM), (Step(5, 7, 2), _FINE), (Step(1, 4), _FINE)
 _LAST_ON_A_MESH, _LAST_ON_POINTS = Step(0, 2), Step(2, 3)
 _TOP = 0.45  # of the length; the model's shin ends under it
+_FEWEST_PATCHES = 20  # fewer cannot hold a pose and a shape
 
 
 def glance(patches: Patches) -> float:
     """The misfit, from 0 to 1, of patches that are framed as a foot of the usual length."""
     model, patches = bundled_model("foot"), _below_the_crop(patches)
     posture, misfit = Posture.standard(model), 1.0
-    for stage in _GLANCE if len(patches.points) > 20 else ():
+    for stage in _GLANCE if len(patches.points) > _FEWEST_PATCHES else ():
         posture, misfit = fit_stage(model, posture, patches, stage)
     return misfit
 

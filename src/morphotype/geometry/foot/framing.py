@@ -19,12 +19,14 @@ from morphotype.libraries import scipy
 from morphotype.threads import one_thread
 
 FOOT_LENGTH_MM = (130.0, 360.0)  # narrow enough to keep centimetres and inches apart
-_GIVEN_LENGTH_MM = (80.0, 420.0)
+_GIVEN_LENGTH_MM = (80.0, 420.0)  # with a given unit, an infant's too
 
 _CELLS = 80
 _LEVEL_ENOUGH = 2.0  # degrees
 _SOLES_TRIED, _WOBBLE = 10, np.radians(6)
+# Misfits: under the first the search stops, and over the second it is no foot.
 _CLEARLY_A_FOOT, _WORST_MISFIT = 0.2, 0.29
+_SAME_SOLE = 0.85  # a cosine: a stretch within about 30 degrees of one that was tried is that one again
 
 
 @one_thread
@@ -94,7 +96,7 @@ def _sole_normals(points: np.ndarray, near: np.ndarray | None = None) -> Iterato
     support = weights(seeds).sum(axis=1)
     for _ in range(_SOLES_TRIED):
         normal = seeds[support.argmax()]
-        support[seeds @ normal > 0.85] = 0
+        support[seeds @ normal > _SAME_SOLE] = 0
         for _ in range(5):
             normal = weights(normal) @ normals
             normal /= np.linalg.norm(normal)

@@ -24,12 +24,13 @@ FOOT_MEASUREMENTS = tuple(
 
 # The heads of the first and the fifth metatarsal: their usual distance from the heel, and its spread.
 _INNER_HEAD, _OUTER_HEAD, _HEAD_SPREAD = 0.73, 0.64, 0.035
-_PROMINENCE = 0.003
+_PROMINENCE = 0.003  # a bulge this much prouder than another is e times as likely to be a head
 _TOES, _INSTEP = 0.88, 0.5
 _HEEL, _UNDER_THE_ANKLE_BONES = 0.16, 0.13
 _ARCH, _INSIDE_THE_EDGE, _HIGHEST_ARCH = (0.35, 0.55), 0.04, 0.17
-_ON_THE_FLOOR = 0.07
+_ON_THE_FLOOR = 0.07  # what is lower rests on the ground, and is often unseen
 _FORWARD = np.array([0.0, -1.0, 0.0])
+_POSSIBLE_HEIGHTS = (0.03, 0.42)  # a lower top is the sole, and a higher one the shin
 
 
 def measure_foot(foot: Scan) -> Measurements:
@@ -99,7 +100,7 @@ class _Foot:
 
     def height_at(self, place: float) -> Tape:
         points = self._section(place)
-        if not 0.03 < points[:, 2].max(initial=0) / self.length < 0.42:
+        if not _POSSIBLE_HEIGHTS[0] < points[:, 2].max(initial=0) / self.length < _POSSIBLE_HEIGHTS[1]:
             raise UnmeasurableError("the top of the foot is missing there, or the shin leans over it")
         return Tape.height_of(points[points[:, 2].argmax()])
 

@@ -12,7 +12,7 @@ from morphotype.libraries import scipy
 
 # Neighbouring residuals go together, so the whole surface counts as this many independent ones.
 _INDEPENDENT = 200.0
-_USUAL_GESTURE, _GESTURE_SPREAD = 0.5, 0.4
+_USUAL_GESTURE, _GESTURE_SPREAD = 0.5, 0.4  # a hand is anywhere from open to closed
 _SIZE_SPREAD = 0.15  # of a step, which only keeps the first ones from running wild
 _REACH = 3.0  # in tolerances
 

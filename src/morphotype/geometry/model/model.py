@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
+from morphotype.bundled import bundled_arrays
 from morphotype.compiled import kernel
 from morphotype.geometry.relief import Smoother
 
@@ -59,6 +59,11 @@ class Model:
     def edge(self) -> float:
         return float(np.linalg.norm(self.mean[self.faces[:, 0]] - self.mean[self.faces[:, 1]], axis=1).mean())
 
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """[e, 2]; an inner one in both directions."""
+        return np.stack([self.faces, np.roll(self.faces, -1, axis=1)], axis=2).reshape(-1, 2)
+
     def joint(self, name: str) -> int:
         return self.joint_names.index(name)
 
@@ -89,15 +94,9 @@ class Model:
 
 
 @cache
-def model_arrays(name: str) -> dict[str, np.ndarray]:
-    with files("morphotype").joinpath(f"data/{name}_model.npz").open("rb") as file, np.load(file) as arrays:
-        return dict(arrays)
-
-
-@cache
 def bundled_model(name: str) -> Model:
     """`body` or `foot`. A foot has one joint, which moves all of it."""
-    arrays = model_arrays(name)
+    arrays = bundled_arrays(f"{name}_model")
     mean, count = arrays["mean"], len(arrays["mean"])
     gestures = arrays.get("gestures", np.empty((0, count, 3)))
     modes = np.moveaxis(np.concatenate([gestures, arrays["modes"]], dtype=np.float32), 0, 2)

@@ -13,6 +13,8 @@ _CUBE = 2.2  # of the search grid, in spacings
 _MIDDLING = 2.25  # times the finest spacing
 _NEIGHBOURHOOD = 2.3  # spacings from which a bare point gets its normal
 _STRAY = 0.45  # of that radius: a point farther from its neighbours' plane is no part of the surface
+_LEAST_WEIGHT = 2.5  # of a point and its neighbours; with less it has no plane
+_SLIVER = 0.08  # of a cube's face: such patches cost time and say little
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Patches:
         if not self.is_signed:  # so that opposite normals add up
             normals *= np.sign(np.take_along_axis(normals, abs(normals).argmax(axis=1)[:, None], axis=1))
         points, normals, areas = even_patches(Scan(self.points), spacing, normals)
-        kept = areas > 0.08 * spacing**2  # slivers at the edges of cubes cost time and say little
+        kept = areas > _SLIVER * spacing**2
         kept |= not kept.any()
         return Patches(
             points[kept].astype(np.float32), normals[kept].astype(np.float32), areas[kept], spacing, self.is_signed
@@ -216,5 +218,5 @@ def _plane_normals(
             nx, ny, nz = nx / length, ny / length, nz / length
         normals[i, 0], normals[i, 1], normals[i, 2] = nx, ny, nz
         off_plane = abs(sums[0, 3] * nx + sums[1, 3] * ny + sums[2, 3] * nz) / max(sums[3, 3] - 1, 1e-9)
-        is_surface[i] = sums[3, 3] > 2.5 and off_plane < _STRAY * radius
+        is_surface[i] = sums[3, 3] > _LEAST_WEIGHT and off_plane < _STRAY * radius
     return normals, is_surface

@@ -9,7 +9,7 @@ from morphotype.geometry.model.articulated import Stage, fit_stage, match
 from morphotype.geometry.model.model import Found, Model, Posture
 from morphotype.geometry.model.patches import Patches, Pyramid
 
-COARSE, MEDIUM, FINE = 75.0, 20.25, 9.0
+COARSE, MEDIUM, FINE = 75.0, 20.25, 9.0  # spacings of patches, in mm at the usual stature
 _ARMS_OUT = np.radians([-20, 10, 50])  # from the standard stance
 _GLANCE_POINTS, _GLANCE_TOLERANCE = 120, 90.0
 _TRIAL = Stage(3, 200, 6, COARSE, 90.0, True)
@@ -19,7 +19,7 @@ _STAGES = (
     Stage(3, 800, 66, MEDIUM, 18.0, False),
     Stage(3, 1400, 66, FINE, 13.0, False),
 )
-_TRIED, _CLEARLY_WORSE = 3, 1.35
+_TRIED, _CLEARLY_WORSE = 3, 1.35  # guesses that are fitted, unless their misfit is so many times the best
 _SHORTEST_UP = 0.45  # of the longest spread: outstretched arms spread nearly as far as the height
 
 

@@ -21,7 +21,7 @@ _FROM_AFAR = [(Step(150, 12, 4, True), 3.0)] * 5 + [(Step(40, 6, 3, True), 1.5)]
 _NEARBY = [(Step(10, 5, 2, True), 1.35)] * 2 + [(Step(4, 4, 2, True), 1.35)] * 2
 _FINELY = [(Step(rounds, reach, 1, True), 0.6) for rounds, reach in ((2, 3), (1, 2), (0, 1.2), (0, 0.7))]
 _FINEST = 1 / 280  # of the scan's extent, for the grid of patches
-_MOST_ASSESSED = 8000
+_MOST_ASSESSED = 8000  # points; enough for a mean distance
 _ADRIFT = 0.1  # of the model, without a scan to lie on
 _POOR = {"body": 0.0025, "foot": 0.005, "other": 0.005}  # RMS residual over size
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.resources import files
 
 import numpy as np
 
+from morphotype.bundled import bundled_arrays
 from morphotype.errors import InputError
 from morphotype.geometry.body.framing import find_framed
 from morphotype.geometry.foot.fitting import fit_foot
@@ -18,6 +18,7 @@ from morphotype.io.landmarks.specimen import LPS_TO_RAS
 from morphotype.libraries import scipy
 
 _ON_THE_SCAN, _BUNCHED = 0.05, 0.12  # of its size
+_SLIVER = 0.1  # along a triangle's axis that is so much shorter than its longest, no place can be told
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +54,6 @@ class Template:
         return corners, np.einsum("ij,ijk->ik", own - triangles[:, 0], inverses)
 
 
-_SLIVER = 0.1  # along a triangle's axis that is so much shorter than its longest, no place can be told
-
-
 def _triangle_axes(triangles: np.ndarray) -> np.ndarray:
     """[n, 3, 3]: two sides, and the normal, about as long as they are."""
     sides = triangles[:, 1:] - triangles[:, :1]
@@ -83,9 +81,9 @@ def bundled_template(name: str) -> Template:
     >>> len(mt.bundled_template("foot").landmarks)
     5
     """
-    with files("morphotype").joinpath("data/templates.npz").open("rb") as file, np.load(file) as arrays:
-        scan = Scan(arrays[f"{name}_vertices"], arrays[f"{name}_faces"])
-        return Template(scan, "foot" if name == "foot" else "body", arrays.get(f"{name}_landmarks", np.empty(0, int)))
+    arrays = bundled_arrays("templates")
+    scan = Scan(arrays[f"{name}_vertices"], arrays[f"{name}_faces"])
+    return Template(scan, "foot" if name == "foot" else "body", arrays.get(f"{name}_landmarks", np.empty(0, int)))
 
 
 def lying_on(scan: Scan, landmarks: np.ndarray) -> np.ndarray:

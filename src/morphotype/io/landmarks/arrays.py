@@ -21,7 +21,7 @@ _AXIS_FIRST, _AXIS_LAST = (
 )
 _NUMBERED = re.compile(r"(?i)(raw|proc)?coord\w*?\d+")
 _CLEARLY = 0.2  # by so much, in correlation, must two or three axes win
-_FEWEST_COORDINATES = 6
+_FEWEST_COORDINATES = 6  # three landmarks in 2D
 _LANDMARK_COLUMNS = ("landmark", "lm", "point", "label")
 
 
@@ -83,7 +83,7 @@ def from_table(table: pd.DataFrame) -> list[Specimen]:
         raise InputError(f"the landmark of column {fewest[0]!r} lacks a coordinate that others have; add its column")
     names, labels = [column for landmark in landmarks for column in landmark], row_labels(table)
     table = table.assign(**{name: as_numbers(table[name], labels) for name in names})
-    numbering = next((found for name in _LANDMARK_COLUMNS if (found := find_column(table.columns, name))), None)
+    numbering = find_column(table.columns, *_LANDMARK_COLUMNS)
     texts = [name for name in table.columns if not pd.api.types.is_numeric_dtype(table[name]) and name != numbering]
     id_column = find_id_column(table.columns) or next(
         (name for name in texts if len(axes) >= 2 or table[name].is_unique), None

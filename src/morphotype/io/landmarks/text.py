@@ -13,6 +13,7 @@ from morphotype.io.landmarks.specimen import LPS_TO_RAS, Specimen
 _MISSING_WORDS = {"na", "nan", "?", ".", ""}
 _SLICERS_UNITS = {"mm": 1.0, "um": 0.001}
 _UNPLACED = ("0", "3")  # an FCSV point's status: never placed, or skipped
+_LABEL, _STATUS = 11, 14  # columns of an FCSV file
 
 
 def _numbers(words: list[str]) -> np.ndarray:
@@ -118,10 +119,14 @@ def parse_morphologika(text: str) -> list[Specimen]:
 def parse_fcsv(text: str) -> list[Specimen]:
     rows = list(csv.reader(line for line in text.splitlines() if line.strip() and not line.startswith("#")))
     points = _numbers([cell for row in rows for cell in row[1:4]]).reshape(len(rows), 3)
-    points[[len(row) > 14 and row[14] in _UNPLACED for row in rows]] = np.nan
+    points[[len(row) > _STATUS and row[_STATUS] in _UNPLACED for row in rows]] = np.nan
     is_lps = re.search(r"(?i)CoordinateSystem\s*=\s*(LPS|1)", text)
     return [
-        Specimen("", points * LPS_TO_RAS if is_lps else points, labels=tuple(row[11] for row in rows if len(row) > 11))
+        Specimen(
+            "",
+            points * LPS_TO_RAS if is_lps else points,
+            labels=tuple(row[_LABEL] for row in rows if len(row) > _LABEL),
+        )
     ]
 
 

@@ -11,7 +11,7 @@ from morphotype.io.meshes.polygons import CUT_OFF, Arrays
 from morphotype.libraries import loaded
 
 _PACKINGS = {"KHR_draco_mesh_compression": "Draco", "EXT_meshopt_compression": "meshopt"}
-_FAN = 6
+_FAN = 6  # glTF's mode
 
 
 def read_gltf(path: Path) -> Arrays:

@@ -10,6 +10,8 @@ from morphotype.errors import InputError
 from morphotype.io.meshes.polygons import CUT_OFF, weld
 
 _SPACE, _NEWLINE, _RETURN, _HASH, _BACKSLASH, _MINUS, _ZERO, _NINE, _V, _F = b" \n\r#\\-09vf"
+# A whole surface has two triangles to a vertex, and loose ones have a third. Small meshes follow no rule.
+_PART_OF_A_SURFACE, _FEWEST_JUDGED = (0.55, 1.6), 500
 
 
 def parse_obj(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -34,8 +36,11 @@ def _ends_early(data: bytes, vertices: np.ndarray, corners: np.ndarray, n_faces:
         is_used = np.isin(np.arange(len(vertices)), corners)
         if (~is_used).sum() > max(100, len(vertices) / 100):
             return True
-        places = len(weld(vertices[is_used])[0])  # a whole surface has two triangles to each
-        return places > 500 and 0.55 < (len(corners) - 2 * n_faces) / places < 1.6
+        places = len(weld(vertices[is_used])[0])
+        return (
+            places > _FEWEST_JUDGED
+            and _PART_OF_A_SURFACE[0] < (len(corners) - 2 * n_faces) / places < _PART_OF_A_SURFACE[1]
+        )
     *earlier, last = data[-2000:].splitlines()[-20:]
     if not last.startswith((b"v ", b"v\t")):
         return last.startswith((b"v", b"f")) and len(last.split()) < 3 + last.startswith(b"vn")

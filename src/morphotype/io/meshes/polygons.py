@@ -31,8 +31,13 @@ def with_strips(mesh: Arrays, corners: np.ndarray, sizes: np.ndarray) -> Arrays:
         return mesh
     starts, steps = _triangles_of(sizes)
     faces = corners[(starts + steps)[:, None] + np.where(steps[:, None] % 2, [1, 0, 2], [0, 1, 2])]
-    faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]  # strips are joined by triangles of no area
+    faces = with_three_corners(faces)  # strips are joined by triangles of no area
     return mesh[0], faces if mesh[1] is None else np.vstack([mesh[1], faces])
+
+
+def with_three_corners(faces: np.ndarray) -> np.ndarray:
+    """Without the triangles that name a vertex twice."""
+    return faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
 
 
 def from_polygons(vertices: np.ndarray, polygons: np.ndarray | list | None) -> Arrays:

@@ -12,7 +12,7 @@ from morphotype.errors import InputError
 from morphotype.io.meshes.polygons import CUT_OFF, Arrays, triangulated, with_strips
 
 _TYPES = {b"float": ">f4", b"double": ">f8", b"int": ">i4", b"vtktypeint32": ">i4", b"vtktypeint64": ">i8"}
-_SURFACE_CELLS, _STRIP, _FIRST_SOLID = (5, 7, 9), 6, 10
+_SURFACE_CELLS, _STRIP, _FIRST_SOLID = (5, 7, 9), 6, 10  # VTK's cell types
 _NO_CELLS = np.empty(0, int), np.empty(0, int)
 
 

@@ -57,7 +57,7 @@ def read_chart(path: Path) -> WrittenChart:
     table = read_table(path)
     with naming(path):
         notes, table = table.attrs["notes"], _with_a_row_per_size(table)
-        column = next((found for name in _NAMES if (found := find_column(table.columns, name))), None)
+        column = find_column(table.columns, *_NAMES)
         column = column or next(
             (name for name in table.columns[:1] if re.search("(?i)size", name) and not our_name(name)), None
         )
@@ -107,7 +107,7 @@ def _with_a_row_per_size(table: pd.DataFrame) -> pd.DataFrame:
         }
     ).T
     cells = cells.set_axis(first, axis=1)
-    if unit := find_column(cells.index, "unit") or find_column(cells.index, "units"):
+    if unit := find_column(cells.index, "unit", "units"):
         cells = cells.drop(unit).rename(columns=lambda name: f"{name} {cells[name][unit]}".strip())
     if all(
         _END.fullmatch(split_unit(name)[0]) for name in cells.index

@@ -15,7 +15,7 @@ from morphotype.io.tables.names import find_id_column, name_key
 from morphotype.io.tables.numbers import is_blank, is_number, number_and_unit
 from morphotype.io.tables.writing import unquoted
 
-_TOP = 100
+_TOP = 100  # rows among which the header is sought
 _TOTALS = {"total", "totals", "grandtotal", "mean", "average", "median", "standarddeviation"}
 # These are names and initials too, so the numbers must bear them out.
 _STATISTICS = {"sum": "sum", "avg": "mean", "min": "min", "max": "max", "n": "count", "count": "count"}
@@ -94,16 +94,10 @@ def _header(rows: list[list[str]]) -> tuple[int, int, list[str]]:
                 and _are_values([row[i] for i in numeric])
                 and not any(our_name(each[0]) for each in rows)
             )
-            return (
-                (start, 0, [""] * length)
-                if is_data
-                else (
-                    start,
-                    1,
-                    rows[start]
-                    + [""] * (max(numeric, default=0) + 1 - len(rows[start])) * (len(rows[start]) < length - 1),
-                )
-            )
+            if is_data:
+                return start, 0, [""] * length
+            unnamed = max(numeric, default=0) + 1 - len(rows[start]) if len(rows[start]) < length - 1 else 0
+            return start, 1, rows[start] + [""] * unnamed
     return len(rows), 0, []
 
 

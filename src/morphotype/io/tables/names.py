@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pandas as pd
 
 _ID_NAMES = ("id", "subjectid", "scanid", "participantid", "subject", "scan", "participant", "filename", "file")
+SEX_COLUMNS = ("sex", "gender")
 _SEX_WORDS = dict.fromkeys(("f", "w", "female", "females", "woman", "women", "girl", "girls"), "female") | (
     dict.fromkeys(("m", "male", "males", "man", "men", "boy", "boys"), "male")
 )
@@ -18,19 +20,23 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """What is left of a column's name without letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", composed(name).casefold())
 
 
-def find_column(columns: Iterable[str], name: str) -> str | None:
-    matches = [column for column in columns if name_key(column) == name_key(name)]
-    return name if name in matches else next(iter(matches), None)
+def find_column(columns: Iterable[str], *names: str) -> str | None:
+    """For the first of the names that any column has, however it is spelt."""
+    keys = {column: name_key(column) for column in columns}
+    for name in names:
+        if matches := [column for column, key in keys.items() if key == name_key(name)]:
+            return name if name in matches else matches[0]
+    return None
 
 
 def find_id_column(columns: Iterable[str]) -> str | None:
-    listed = list(columns)
-    return next((found for name in _ID_NAMES if (found := find_column(listed, name))), None)
+    return find_column(columns, *_ID_NAMES)
 
 
 def row_labels(table: pd.DataFrame) -> pd.Series:
@@ -47,7 +53,7 @@ def unify_spellings(column: pd.Series) -> pd.Series:
     """Text labels, with values that differ only in letter case (or as `M` and `male`) given their commonest form."""
     text = column.map(lambda value: f"{value:.15g}" if isinstance(value, float) else str(value), na_action="ignore")
     counts = Counter(text.dropna())
-    is_sex = name_key(str(column.name)) in ("sex", "gender")
+    is_sex = name_key(str(column.name)) in SEX_COLUMNS
     keys = {word: (is_sex and sex_of(word)) or composed(word).casefold() for word in counts}
     commonest = {keys[word]: word for word in sorted(counts, key=lambda word: (counts[word], word))}
     return text.map({word: commonest[key] for word, key in keys.items()})

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from morphotype.bundled import bundled_arrays
 from morphotype.dictionary.entries import MEASUREMENTS, our_name
-from morphotype.dictionary.reference import survey_arrays
 from morphotype.dictionary.units import FACTORS, split_unit
 from morphotype.errors import InputError
 from morphotype.io.tables.charts import ends_of
@@ -17,7 +17,7 @@ from morphotype.io.tables.measurements import (
     recognise_measurements,
     with_numeric_measurements,
 )
-from morphotype.io.tables.names import find_column, sex_of
+from morphotype.io.tables.names import SEX_COLUMNS, find_column, sex_of
 from morphotype.io.tables.numbers import as_numbers, number_and_unit
 from morphotype.io.tables.reading import read_table
 
@@ -26,14 +26,14 @@ Margin = tuple[np.ndarray, np.ndarray]
 """Each bundled person's class, or -1; and the classes' shares."""
 
 _VARIABLES = ("age_years", "stature_mm", "mass_kg", "bmi")
-_SHARES = ("share", "percent", "%", "proportion", "count", "n", "survey_weight", "sample_weight", "weights")
+_SHARES = ("share", "percent", "proportion", "count", "n", "survey_weight", "sample_weight", "weights")
 _END = re.compile(r"(?:^|[\W_])(min|max|from|to)(?:$|[\s_])", re.IGNORECASE)
-_FEWEST_PEOPLE = 20
+_FEWEST_PEOPLE = 20  # fewer describe no population
 
 
 def us_people() -> pd.DataFrame:
     """NHANES 2017-2020 from two years up, without the pregnant: `sex`, `weight`, and age, stature, mass and BMI."""
-    arrays = survey_arrays()
+    arrays = bundled_arrays("surveys")
     people = pd.DataFrame(
         arrays["us_people"].astype(float).round(1), columns=["is_male", "age_years", "stature_mm", "mass_kg", "weight"]
     )
@@ -44,13 +44,15 @@ def us_people() -> pd.DataFrame:
 def read_target(path: Path) -> tuple[pd.DataFrame, list[Margin]]:
     """People, with `weight` and whichever of `sex`, age, stature and mass are known; and any margins that they are to meet."""
     table = read_table(path)
-    shares = _first(table, *_SHARES)
-    if variable := _first(table, "variable", "margin", "measurement"):
-        if _first(table, "mean"):
+    shares = "%" if "%" in table else find_column(table.columns, *_SHARES)
+    if variable := find_column(table.columns, "variable", "margin", "measurement"):
+        if find_column(table.columns, "mean"):
             return _moved(table, variable), []
         table = _spread_out(table, variable, shares)
     table = _with_ranges(table)
-    names = {name: "sex" if name == _first(table, "sex", "gender") else our_name(name) for name in table.columns}
+    names = {
+        name: "sex" if name == find_column(table.columns, *SEX_COLUMNS) else our_name(name) for name in table.columns
+    }
     names = {name: ours for name, ours in names.items() if ours in ("sex", *_VARIABLES)}
     if not names:
         raise InputError("has no column of sex, age, stature, mass or BMI; name one so")
@@ -66,7 +68,7 @@ def read_target(path: Path) -> tuple[pd.DataFrame, list[Margin]]:
         raise doubt_error(found.doubts)
     people = in_our_units(table, found.origins).filter(_VARIABLES)
     people["weight"] = as_numbers(table[shares], table.index + 1) if shares else 1.0
-    if sex := _first(table, "sex", "gender"):
+    if sex := find_column(table.columns, *SEX_COLUMNS):
         people["sex"] = table[sex].astype(str).map(sex_of)
     people = people.dropna().query("weight > 0")
     if len(people) < _FEWEST_PEOPLE:
@@ -76,23 +78,11 @@ def read_target(path: Path) -> tuple[pd.DataFrame, list[Margin]]:
     return people, []
 
 
-def _first(table: pd.DataFrame, *names: str) -> str | None:
-    return (
-        next(
-            filter(
-                None, (name if name in table else name != "%" and find_column(table.columns, name) for name in names)
-            ),
-            None,
-        )
-        or None
-    )
-
-
 def _spread_out(table: pd.DataFrame, variable: str, shares: str | None) -> pd.DataFrame:
     """From a row per class of any variable, to a column per variable."""
     value, ends = (
-        _first(table, "value", "class", "category", "level", "range"),
-        [_first(table, "min", "from"), _first(table, "max", "to")],
+        find_column(table.columns, "value", "class", "category", "level", "range"),
+        [find_column(table.columns, "min", "from"), find_column(table.columns, "max", "to")],
     )
     if not shares or not (value or all(ends)):
         raise InputError("margins need the columns `variable`, `value` (such as female, or 20-39) and `share`")
@@ -179,7 +169,11 @@ def _matches(cells: pd.Series, header: str, ours: str, people: pd.DataFrame) -> 
 def _moved(table: pd.DataFrame, variable: str) -> pd.DataFrame:
     """US adults, moved to the given `mean` and `sd` of each variable, by `sex` if that is a column."""
     people = us_people().query("{} <= age_years <= {}".format(*BUNDLED_AGES["us-adults"]))
-    sex, mean, sd = _first(table, "sex", "gender"), _first(table, "mean"), _first(table, "sd")
+    sex, mean, sd = (
+        find_column(table.columns, *SEX_COLUMNS),
+        find_column(table.columns, "mean"),
+        find_column(table.columns, "sd"),
+    )
     for _, row in table.iterrows():
         if (ours := our_name(str(row[variable]))) not in ("age_years", "stature_mm", "bmi"):
             raise InputError(f"{row[variable]!r} is not age, stature or BMI; leave it out")

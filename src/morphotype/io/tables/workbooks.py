@@ -18,7 +18,7 @@ import pandas as pd
 from morphotype.io.tables.writing import csv_cells, written_rows
 
 _MOST_SHEET_CELLS, _MOST_CHARACTERS = 2_000_000, 32_767  # the second is Excel's, for one cell
-_A4 = 9
+_A4 = 9  # Excel's code
 _BLANK = "<c/>"
 # What XML cannot hold is written as _xHHHH_, and so must be the underscore of text that already looks like that.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")

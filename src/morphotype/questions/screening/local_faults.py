@@ -18,7 +18,7 @@ from morphotype.records.evidence import Bending, PlaceOf, Signs
 # A scanner that leaves a sign in three scans out of four sets that sign's limit, at so many times what it usually leaves.
 _USUAL_QUANTILE, _OVER_THE_USUAL = 0.25, 2.0
 _LEAST_LIMITS = {"hole": 0.5}  # where scans have no holes, a smaller one counts
-_BENDING_PRECISION = 5e-4
+_BENDING_PRECISION = 5e-4  # radians; about what half precision keeps
 _BESIDE_A_MODEL = 1.6  # the model's signs find most faults, so bending need only flag what is far out
 _SAME_FAULT = 0.75  # a sign with this score names what the bending has found
 _BLOCK = 1000

@@ -12,7 +12,7 @@ from morphotype.questions.describe import MAIN_GIRTHS, size_column
 from morphotype.spaces.procrustes.shapes import centroid_size
 from morphotype.weighted import SD_PER_MAD, median
 
-_UNUSUAL_SPREADS = 3.0
+_UNUSUAL_SPREADS = 3.0  # about three people in a thousand
 _CENTROID_SIZE = "centroid_size"
 
 

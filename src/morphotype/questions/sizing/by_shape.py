@@ -22,7 +22,7 @@ from morphotype.questions.sizing.tables import NO_SIZE_FITS, size_rows, with_fit
 from morphotype.reasons import Reason, percent
 from morphotype.records.descriptors import Descriptors
 
-_FEWEST_TO_SPLIT = 6
+_FEWEST_TO_SPLIT = 6  # three for each half
 _FOOT_BAND_MM = 10.0
 _MEMBERS_DRAWN = 4
 

@@ -14,7 +14,7 @@ from morphotype.questions.sizing.presets import Cut, Key
 # A default chart is to fit 95% of new people, or 90% if it is made from 120. Its own estimate must be higher.
 _PEOPLE, _AIMS = (120, 600), (0.95, 0.965)
 _NEARLY = 0.007  # short of the aim by so much, a finer cut is still preferred
-_EMPTY_WEIGHT = 0.15
+_EMPTY_WEIGHT = 0.15  # a size that nobody in the sample is in comes late, but can still close a gap
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from morphotype.reasons import Reason, because, counted, percent
 from morphotype.weighted import effective_size
 
 IN_USE, LIKE_FOR_LIKE = "The chart in use", "A new chart on its keys, with as many sizes"
-_FEWEST = 10
+_FEWEST = 10  # two for each fold
 _MOST_KEPT = 30_000  # people, for the report's editor
 _PROMISED = 0.95
 _UNGRADED = ("bmi", "volume_l")
@@ -174,8 +174,7 @@ class Brief:
 
     def fit_group(self, data: Cohort, group: str, members: list[str], notes: list[Reason]) -> GroupFit:
         measurements = data.measurements(members)
-        stature = measurements["stature_mm"].dropna().median() if "stature_mm" in measurements else np.nan
-        in_use = self.in_use.for_group(data, group, stature if stature > 0 else None) if self.in_use else None
+        in_use = self.in_use.for_group(data, group, data.usual_stature(members)) if self.in_use else None
         choices, most = self._cuts(data, members, measurements, in_use)
         people = _People.of(data, members, [key.name for key in choices[0].keys])
         notes += left_out_notes("size", group, people.blanks)

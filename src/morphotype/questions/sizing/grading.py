@@ -11,7 +11,7 @@ from morphotype.questions.sizing.chart import Chart
 from morphotype.questions.sizing.names import is_of_a_foot
 from morphotype.weighted import quantiles
 
-_FEWEST = 10
+_FEWEST = 10  # values; a line through fewer is chance
 _BODY_GRAIN, _FOOT_GRAIN = 0.5, 0.1  # mm
 _MAIN = r"^(stature|crotch_height|sleeve_length|(neck|chest|waist|hip|thigh|ball|instep)_girth|ball_width|instep_height)_mm$"
 _MOST_PEOPLE = 0.9

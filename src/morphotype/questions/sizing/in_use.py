@@ -33,15 +33,12 @@ class ChartInUse:
             ranges = self.written.with_units(data.settings.units, usual_stature)
         edges = []
         for key, each in zip(self.keys, ranges.values(), strict=True):
-            origin = None if key == data.measurement_named(key) else data.origin_of(key)
-            is_ours = key == data.measurement_named(key)
-            edges.append(
-                each.in_our_unit
-                if is_ours
-                else each.in_our_unit / FACTORS[origin.unit]
-                if origin and each.unit
-                else each.edges
-            )
+            if key == data.measurement_named(key):
+                edges.append(each.in_our_unit)
+            elif each.unit and (origin := data.origin_of(key)):
+                edges.append(each.in_our_unit / FACTORS[origin.unit])
+            else:
+                edges.append(each.edges)
         table, rows = self.written.table, np.arange(len(self.written.table))
         for column in filter(
             None, (find_column(table.columns, name) for name in ("group", data.settings.by or "group"))

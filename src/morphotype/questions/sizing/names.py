@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_INCH = 25.4
+from morphotype.dictionary.units import MILLIMETRES
+
+INCH = MILLIMETRES["in"]
 _LETTERS = {"foot_length_mm": "L", "ball_width_mm": "W", "crotch_height_mm": "I"}
 _SHORTEST_ADULT_FOOT = 210.0  # the UK's formula does not hold under it
 _WORDS = {
@@ -13,6 +15,7 @@ _WORDS = {
     "breadth": ("narrow", "wide"),
     "mass": ("light", "heavy"),
 }
+_UK_BELOW_EU = 28  # in dress sizes
 
 
 def in_centimetres(centre: float, _: int = 0) -> str:
@@ -20,7 +23,7 @@ def in_centimetres(centre: float, _: int = 0) -> str:
 
 
 def in_inches(centre: float, _: int = 0) -> str:
-    whole, quarters = divmod(round(4 * centre / _INCH), 4)
+    whole, quarters = divmod(round(4 * centre / INCH), 4)
     return f"{whole}{('', '¼', '½', '¾')[quarters]}"
 
 
@@ -38,12 +41,12 @@ def letter_code(_: float, above_medium: int) -> str:
 def dress_size(_: float, above_anchor: int) -> str:
     """A bust of 88 cm is about a European 38 and a British 10."""
     number = 38 + 2 * above_anchor
-    return f"{number} (UK {number - 28})" if number > 28 else str(number)
+    return f"{number} (UK {number - _UK_BELOW_EU})" if number > _UK_BELOW_EU else str(number)
 
 
 def shoe_size(length: float, _: int = 0) -> str:
     """Mondopoint, and the nearest half sizes by the usual formulas."""
-    european, british = (round(2 * size) / 2 for size in (0.15 * length + 2, 3 * length / _INCH - 23))
+    european, british = (round(2 * size) / 2 for size in (0.15 * length + 2, 3 * length / INCH - 23))
     return f"{length:g} (EU {european:g}{f', UK {british:g}' if length >= _SHORTEST_ADULT_FOOT else ''})"
 
 
@@ -55,7 +58,7 @@ def label(keys: Sequence[str], centre: np.ndarray, inches: bool) -> str:
     """Such as `C96 S175`: bodies in centimetres and feet in millimetres. Letters keep it from being read as a date."""
     units = [label_unit(key, inches) for key in keys]
     return " ".join(
-        f"{letter}{value / divisor:.{3 if divisor == _INCH else 8}g}"
+        f"{letter}{value / divisor:.{3 if divisor == INCH else 8}g}"
         for (letter, divisor), value in zip(units, centre, strict=True)
     )
 
@@ -63,7 +66,7 @@ def label(keys: Sequence[str], centre: np.ndarray, inches: bool) -> str:
 def label_unit(key: str, inches: bool) -> tuple[str, float]:
     """The key's letter in a label, and what its values are divided by there."""
     is_body = key.endswith("_mm") and not is_of_a_foot(key)
-    return _LETTERS.get(key, key[0].upper()), (_INCH if inches and key != "stature_mm" else 10) if is_body else 1
+    return _LETTERS.get(key, key[0].upper()), (INCH if inches and key != "stature_mm" else 10) if is_body else 1
 
 
 def spoken(run: str, keys: Sequence[str], offsets: Sequence[int]) -> str:

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from morphotype.questions.sizing.names import dress_size, in_centimetres, in_inches, letter_code, shoe_size
-
-INCH = 25.4
+from morphotype.questions.sizing.names import INCH, dress_size, in_centimetres, in_inches, letter_code, shoe_size
 
 
 @dataclass(frozen=True)

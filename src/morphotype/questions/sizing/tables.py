@@ -9,7 +9,7 @@ from morphotype.questions.portraits import portraits_of
 from morphotype.weighted import mean_and_sd, quantiles
 
 NO_SIZE_FITS = "no size fits"
-_MOST_MODELS, _MOST_DRAWN = 40, 8
+_MOST_MODELS, _MOST_DRAWN = 40, 8  # each is another reading of a scan
 
 
 def with_fit_models(

@@ -12,7 +12,7 @@ from morphotype.spaces.currents.lattice import Field, Lattice, lattice_for
 
 MOST_BYTES = 4e9
 _MARGIN = 0.1  # of the fitted extent, on every side
-_SPARE_COLUMNS = 32
+_SPARE_COLUMNS = 32  # for what new shapes have outside the fitted box
 
 
 class CurrentsEmbedding:

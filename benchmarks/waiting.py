@@ -1,0 +1,102 @@
+"""Where users wait, against the last release."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.harness import SHARED, Row, command, duration, light_bodies, python, release, release_row, seconds
+from morphotype import Archetypoids, PrincipalModes, TangentCoordinates
+from morphotype.analyses.archetypal import proof
+
+_MEN = SHARED / "data/ansur2/ANSUR II MALE Public.csv"
+_FITTING = """
+import sys, time, numpy as np, morphotype
+X, model = np.load(sys.argv[1]), morphotype.Archetypoids(5, random_state=0)
+model.fit(X[:30])
+start = time.process_time()
+np.save(sys.argv[2], [model.fit(X).rss_, time.process_time() - start])
+"""
+
+
+def _both(folder, *arguments, only_ours=()):
+    """The least of three times for us, and for the release. Each leaves its last study in a folder of its own."""
+    times = {"ours": [], "released": []}
+    for _ in range(3):
+        for name, more, environment in (("ours", only_ours, None), ("released", (), release())):
+            shutil.rmtree(folder / name, ignore_errors=True)
+            times[name].append(command(*arguments, *more, "--out", folder / name, environment=environment)[0])
+    return map(min, times.values())
+
+
+def _commands(folder):
+    def demo(name, environment):
+        return command(
+            "demo",
+            "--out",
+            folder / name,
+            environment=environment | {"NUMBA_CACHE_DIR": str(folder / f"{name} kernels")},
+        )[0]
+
+    released = demo("released demo", release())
+    yield release_row("A first `demo`, compilation included", demo("our demo", os.environ), released, 2)
+    wall = min(command("--help")[0] for _ in range(3))
+    yield Row("`--help`", duration(wall), "", "", "0.5 s", wall < 0.5)
+    scan = SHARED / "data/spring/obj/male/SPRING0013.obj"
+    yield release_row("`measure` of one scan", *_both(folder, "measure", scan), 3)
+    for name in ("sizes", "run"):
+        yield release_row(f"`{name}` on the ANSUR II men", *_both(folder, name, _MEN, only_ours=["--no-avatars"]), 4)
+    (folder / "one.csv").write_text("id,stature,chest,waist,hip\na,1780,1020,900,1000\n")
+    ours, released = (
+        min(
+            command(
+                "assign", folder / name, folder / "one.csv", "--out", folder / f"{name}.csv", environment=environment
+            )[0]
+            for _ in range(5)
+        )
+        for name, environment in (("ours", None), ("released", release()))
+    )
+    times = ours / min(python("-c", "import pandas")[0] for _ in range(5))
+    yield Row(
+        "`assign` of one row",
+        duration(ours),
+        f"0.1.0: {duration(released)}",
+        f"{times:.1f}× `import pandas`",
+        "3×",
+        times <= 3,
+    )
+
+
+def _archetypoids(folder):
+    with np.load(light_bodies(folder, 3000)[0]) as archive:
+        shapes = TangentCoordinates().fit_transform(archive["vertices"])
+    np.save(folder / "scores.npy", PrincipalModes(20).fit_transform(shapes))
+    fits = []
+    for environment in (None, release()):
+        python("-c", _FITTING, folder / "scores.npy", folder / "fit.npy", environment=environment)
+        fits.append(np.load(folder / "fit.npy"))
+    (rss, ours), (released_rss, released) = fits
+    case = f"Five archetypoids of 3,000 synthetic bodies' scores ({rss / released_rss - 1:+.2%} in the sum of squares)"
+    yield release_row(case, ours, released, 2)
+    with patch.object(proof, "MOST_ROWS", len(shapes)):
+        best = Archetypoids(3, random_state=0).fit(shapes)
+    assert best.proven_
+    time, found = seconds(lambda: [Archetypoids(3, random_state=seed).fit(shapes).rss_ for seed in range(10, 15)], 1)
+    gap = max(found) / best.rss_ - 1
+    yield Row(
+        "Three, of their whole meshes: the worst of five seeds",
+        duration(time / 5),
+        "",
+        f"{gap:.2%} over the proven best",
+        "0.1%",
+        gap <= 1e-3,
+    )
+
+
+def rows():
+    with tempfile.TemporaryDirectory() as folder:
+        for suite in (_commands, _archetypoids):
+            yield from suite(Path(folder))
