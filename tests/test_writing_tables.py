@@ -35,7 +35,7 @@ def test_a_csv_file_keeps_text_and_every_digit(folder, texts, number):
 @given(TEXTS)
 def test_a_workbook_keeps_text(folder, texts):
     write_workbook({"a": pd.DataFrame({"text": texts})}, {}, folder / "a.xlsx")
-    assert CalamineWorkbook.from_path(folder / "a.xlsx").get_sheet_by_index(0).to_python() == [
+    assert CalamineWorkbook.from_path(folder / "a.xlsx").get_sheet_by_index(0, load_merged_cells=False).to_python() == [
         [each] for each in ["text", *texts]
     ]
 

@@ -1,6 +1,7 @@
 """Files for garment programs: meshes with Y up, and Seamly2D's individual measurements."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -50,11 +51,17 @@ def write_meshes(stem: Path, vertices: np.ndarray, faces: np.ndarray, with_stl: 
 
     upright = vertices[:, [0, 2, 1]].astype(float) * [1, 1, -1]
     lines = "v %.2f %.2f %.2f\n" * len(upright) % tuple(upright.ravel().tolist())
-    lines += "f %d %d %d\n" * len(faces) % tuple((faces + 1).ravel().tolist())
-    Path(f"{stem}.obj").write_text(lines, "ascii")
+    Path(f"{stem}.obj").write_text(lines + _face_lines(faces.astype(np.int64).tobytes()), "ascii")
     trimesh.Trimesh(upright / 1000, faces, process=False).export(f"{stem}.glb")
     if with_stl:
         trimesh.Trimesh(upright, faces, process=False).export(f"{stem}.stl")
+
+
+@lru_cache(maxsize=2)
+def _face_lines(faces: bytes) -> str:
+    """All bodies share them, and all feet."""
+    corners = (np.frombuffer(faces, np.int64) + 1).tolist()
+    return "f %d %d %d\n" * (len(corners) // 3) % tuple(corners)
 
 
 def write_smis(path: Path, values: Mapping[str, float], sex: str, notes: str) -> None:

@@ -14,7 +14,7 @@ from morphotype.parts import PARTS, Part
 from morphotype.reasons import Reason, because, unreadable
 from morphotype.records.cache import read_record, record_name, scan_key, write_record
 from morphotype.records.descriptors import Descriptor, Descriptors, Overview, Record
-from morphotype.records.workers import Failure, Workers
+from morphotype.records.workers import FEWEST_FOR_PROCESSES, Failure, Workers
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Wraps the iterable of a step, given the step's name and length."""
@@ -105,11 +105,15 @@ class ScanStage:
             return
         jobs = {subject: (self.sources[subject], self.framing, each) for subject, each in wanted.items()}
         # A file that has never been read could crash a parser, hang or exhaust the memory.
-        is_risky = any(self.sources[subject].path and Overview() in each for subject, each in wanted.items())
+        unread = [subject for subject, each in wanted.items() if Overview() in each]
+        is_risky = any(self.sources[subject].path for subject in unread)
+        is_first_of_many = bool(unread) and len(self.sources) >= FEWEST_FOR_PROCESSES  # they will be needed anyway
         track = self.progress if len(wanted) >= _WORTH_A_BAR else silent
         problems = {}
         with self._at_work:
-            for subject, outcome in track(self.workers.map(_describe, jobs, is_risky), step, len(wanted)):
+            for subject, outcome in track(
+                self.workers.map(_describe, jobs, is_risky or is_first_of_many), step, len(wanted)
+            ):
                 file = self.sources[subject].name
                 if isinstance(outcome, Failure) and outcome.seconds:
                     problems[subject] = because("timed_out", file=file, seconds=outcome.seconds)

@@ -17,7 +17,7 @@ from morphotype.threads import in_threads
 
 Job = tuple[Any, ...]
 
-_FEWEST_FOR_PROCESSES = 60  # fewer scans do not repay the start of a process
+FEWEST_FOR_PROCESSES = 60  # fewer scans do not repay the start of a process
 _USUAL_TIMEOUT = 600.0  # seconds; far beyond the largest scan, compilation included
 
 
@@ -42,10 +42,10 @@ class Workers:
     _has_processes: bool = False
 
     def map(
-        self, function: Callable[..., Any], jobs: Mapping[str, Job], is_risky: bool = True
+        self, function: Callable[..., Any], jobs: Mapping[str, Job], is_for_processes: bool = True
     ) -> Iterator[tuple[str, Any]]:
-        """Each job's name and result, or `Failure`, in any order. Only a few jobs that are not risky stay in this process."""
-        wants_processes = is_risky or self.timeout or self._has_processes or len(jobs) >= _FEWEST_FOR_PROCESSES
+        """Each job's name and result, or `Failure`, in any order. A few jobs may stay in this process."""
+        wants_processes = is_for_processes or self.timeout or self._has_processes or len(jobs) >= FEWEST_FOR_PROCESSES
         if self.scheduler:
             yield from self._on_cluster(function, jobs)
         elif wants_processes and not current_process().daemon:  # a daemon may have no children

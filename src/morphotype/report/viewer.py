@@ -183,7 +183,7 @@ def _unfolded(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     if not len(faces) or vertices.shape[1] < 3:
         return faces
     points, faces = (
-        vertices.astype(float),
+        np.ascontiguousarray(vertices, float),
         faces[np.unique(np.sort(faces, axis=1), axis=0, return_index=True)[1]].astype(np.int64),
     )
     around = Smoother(faces, len(points)).normals(points, 1)[faces].sum(axis=1)

@@ -14,6 +14,7 @@ from morphotype.questions.base import Answer
 from morphotype.records.likenesses import Exported, Mesh
 from morphotype.spaces.procrustes.tangent import TangentCoordinates
 from morphotype.store.results import Results
+from morphotype.threads import in_threads
 
 _LONGEST_STEM, _KEPT_END = 60, 14  # Windows limits whole paths, and ids often differ only at their end
 
@@ -31,7 +32,8 @@ def write_models(results: Results, cohort: Cohort, folder: Path) -> None:
         return
     models = {stem: model for answer in results.answers.values() for stem, model in answer.models.items()}
     (folder / "models").mkdir()
-    for stem, model in zip(file_stems(models), models.values(), strict=True):
+
+    def write(stem: str, model: str | Mesh) -> None:
         path = folder / "models" / stem
         if cohort.coordinates:
             points = cohort.coordinates[model] if isinstance(model, str) else model.vertices
@@ -41,6 +43,11 @@ def write_models(results: Results, cohort: Cohort, folder: Path) -> None:
         else:
             _write_mesh(path, _without_face(model, cohort))
 
+    list(
+        in_threads(
+            lambda each: write(*each), zip(file_stems(models), models.values(), strict=True), cohort.settings.jobs
+        )
+    )
     stems = dict(zip(cohort.readable, file_stems(cohort.readable), strict=True)) if cohort.scans else {}
     for answer in results.answers.values():
         for subject, mesh in answer.fitted_meshes(cohort):

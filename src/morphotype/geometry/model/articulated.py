@@ -59,7 +59,17 @@ def match(
         own, theirs = np.concatenate([own, nearest]), np.concatenate([theirs, np.arange(len(nearest))])
         shares, slack = np.concatenate([shares, target.areas / target.areas.sum()]) / 2, max(slack, 0.6 * model.spacing)
     directions, gaps, trust = _pulls(
-        points, normals, own, target.points, target.normals, theirs, target.is_signed, slack, turn, tolerance, both_ways
+        points,
+        normals,
+        own,
+        target.points,
+        target.normals,
+        theirs,
+        target.is_signed,
+        float(slack),
+        turn,
+        tolerance,
+        both_ways,
     )
     return Matches(own, directions, gaps, shares * trust**2, float(1 - shares @ trust))
 

@@ -138,7 +138,7 @@ class Posture:
     def skeleton(self, model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each joint's map [j, 3, 4] from the standard stance, its place [j, 3], and its axes of turning [j, 3, 3]."""
         joints = model.joints + model.joint_modes @ self.scores[: model.modes.shape[2]]
-        return _skeleton(joints, model.parents, model.axes, self.angles, self.facing, self.place, self.scale)
+        return _skeleton(joints, model.parents, model.axes, self.angles, self.facing, self.place, float(self.scale))
 
     def posed(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
         """The vertices [v, 3], and the mean's normals turned with them."""

@@ -65,12 +65,12 @@ class Patches:
         self, points: np.ndarray, normals: np.ndarray, reach: float, turn: float, is_signed: bool = True
     ) -> np.ndarray:
         """For each point, the row of its nearest patch within `reach`, or -1. A normal at 90° counts as `turn` away."""
-        return _nearest(*self.grid, points, normals, reach, turn, self.is_signed and is_signed)
+        return _nearest(*self.grid, points, normals, float(reach), float(turn), self.is_signed and is_signed)
 
     @cached_property
     def grid(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
         """Points and normals [n, 6] by cube, where each cube's start, the grid's corner, the cubes' side, and their rows."""
-        return _sorted_into_cubes(self.points, self.normals, _CUBE * self.spacing)
+        return _sorted_into_cubes(self.points, self.normals, float(_CUBE * self.spacing))
 
 
 class Pyramid:
