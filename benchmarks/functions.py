@@ -8,13 +8,19 @@ import numpy as np
 import trimesh
 
 import morphotype as mt
-from benchmarks.commands import COUNTS
 from benchmarks.harness import Times, light_bodies, mannequins, seconds, spring, synthetic_women
 from tests.shapes import cloud, framed
 
-_POINTS = (1000, 30_000, 1_000_000)
-_WITH_THE_COMMANDS = {"run", "load", "plot", "Study"}
-_NO_WORK = {"bundled_template", "InputError", "MorphotypeError", "NothingUsableError", "SettingsError"}
+_POINTS, _COUNTS = (1000, 30_000, 1_000_000), (30, 300, 3000)
+_WITH_THE_COMMANDS = {"run", "load", "plot", "avatars", "Study"}
+_NO_WORK = {name for name in mt.__all__ if name.endswith("Answer")} | {
+    "Settings",
+    "bundled_template",
+    "InputError",
+    "MorphotypeError",
+    "NothingUsableError",
+    "SettingsError",
+}
 
 
 def _on_a_scan(count, folder):
@@ -88,9 +94,10 @@ def _on_a_cohort(count, folder):
 def _on_a_pair(count, _folder):
     """The exact sums are quadratic, so they are timed on parts of two meshes."""
     first, second = (mt.Scan(scan.vertices, scan.faces[:count]) for scan in list(spring().values())[:2])
-    return {
+    sums = {
         name: partial(getattr(mt, name), first, second, 180) for name in ("currents_inner_product", "currents_distance")
     }
+    return sums | {"Current": lambda: mt.Current.of(first), "plot_current": lambda: mt.plot_current(first)}
 
 
 def rows():
@@ -99,7 +106,7 @@ def rows():
         for calls_for, things, counts in (
             (_on_a_scan, "points", _POINTS),
             (_on_a_pair, "triangles", (1000, 5000, 25_000)),
-            (_on_a_cohort, "subjects", COUNTS),
+            (_on_a_cohort, "subjects", _COUNTS),
         ):
             times = {}
             for count in counts:

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 import morphotype as mt
+from benchmarks import commands
 from benchmarks.harness import Row, command, duration, light_bodies, synthetic_women
 
 _LIMITS = (
@@ -82,3 +83,4 @@ def rows():
         archive, config = light_bodies(folder, 3000)
         yield from _agreement("Samples of 3,000 light bodies", archive, folder / "study3000", config=config)
         yield from _agreement("Samples of 3,000 synthetic rows", table(3000), folder / "rows")
+    yield from commands.rows([3000])

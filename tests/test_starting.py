@@ -1,6 +1,7 @@
 """A command loads and compiles only what it uses."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -70,3 +71,13 @@ def test_the_order_of_many_rows_changes_nothing(tmp_path):
     assert shuffled.subjects.set_index("id").loc[people["id"]].equals(first.subjects.set_index("id"))
     assert load(tmp_path).subjects.astype(object).equals(first.subjects.astype(object))
     assert list(read_table(tmp_path / "subjects.csv")["morphotype"]) == list(first.subjects["morphotype"])
+
+
+@pytest.mark.parametrize(("arguments", "status"), [(["--help"], 0), (["run", "nowhere", "--out", "out"], 2)])
+def test_the_quick_exit_keeps_the_status_and_the_output(tmp_path, arguments, status):
+    buffered = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    done = subprocess.run(
+        [sys.executable, "-m", "morphotype", *arguments], capture_output=True, text=True, cwd=tmp_path, env=buffered
+    )
+    assert done.returncode == status
+    assert "nowhere" in done.stderr if status else "archetypes" in done.stdout

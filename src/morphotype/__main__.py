@@ -1,3 +1,3 @@
-from morphotype.cli import app
+from morphotype.cli import main
 
-app(prog_name="morphotype")
+main()

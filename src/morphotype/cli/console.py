@@ -1,6 +1,5 @@
 """A command at work: progress, errors, exit status and the closing lines."""
 
-import atexit
 import errno
 import gc
 import io
@@ -20,6 +19,8 @@ if TYPE_CHECKING:
 
     from morphotype.study.study import Study
 
+_OBJECTS_BETWEEN_SEARCHES = 30_000  # Python's own is 700
+
 
 class Program(TyperGroup):
     def main(self, *arguments: Any, **keywords: Any) -> Any:
@@ -32,14 +33,14 @@ class Program(TyperGroup):
 
 @contextmanager
 def imports_without_garbage_collection() -> Iterator[None]:
-    """Modules are never garbage. Searching them for it, while they load and again at exit, costs over a second."""
+    """Modules are never garbage. Searching them for it while they load is slow, and some load late, so it stays rare."""
     gc.disable()
     try:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_SEARCHES)
         gc.enable()
-        atexit.register(gc.freeze)
 
 
 def start_workers_for(inputs: list[Path], jobs: int | None, scheduler: str | None = None) -> None:
