@@ -1,6 +1,7 @@
 """Where corresponding points come from: landmarks, a mesh that the scans share, or a template fitted to each."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import outward_surface
 from morphotype.parts import Foot
 from morphotype.reasons import Reason, because
-from morphotype.records.descriptors import Descriptors, Faces, Neutral, Vertices
+from morphotype.records.descriptors import Descriptors, Faces, Neutral, Overview, ScanFacts, Vertices
 from morphotype.records.registered import Registered, template_of
 
 CHILD_STATURE_MM = 1450  # a group whose median is under this is one of children
@@ -79,11 +80,21 @@ def can_register(cohort: Cohort) -> bool:
 
 def registration(data: Cohort) -> Registered:
     """With one template for the whole cohort: the user's, or the bundled one that suits it."""
+    return _template_for(data, data.overviews(data.readable).values())
+
+
+def likely_registration(cohort: Cohort) -> Registered:
+    """By the scans that have been read so far, so that it can be fitted in the first reading of the others."""
+    scans = cohort.scans
+    return _template_for(
+        cohort, [each for subject in cohort.readable if scans for each in scans.known(subject, Overview())]
+    )
+
+
+def _template_for(data: Cohort, overviews: Iterable[ScanFacts]) -> Registered:
     if data.template or data.part is Foot:
         return data.template or Registered("foot")
-    statures = [
-        each.size for each in data.overviews(data.readable).values() if each.frame.unit and not each.frame.doubt
-    ]
+    statures = [each.size for each in overviews if each.frame.unit and not each.frame.doubt]
     return Registered("child" if statures and np.median(statures) < CHILD_STATURE_MM else "body")
 
 

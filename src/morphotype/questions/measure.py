@@ -17,7 +17,7 @@ from morphotype.parts import Foot
 from morphotype.questions.base import Answer, Placed, Question
 from morphotype.questions.portraits import portraits_of
 from morphotype.reasons import Listed, Reason, because
-from morphotype.records.descriptors import Descriptors, Tapes
+from morphotype.records.descriptors import Descriptors, Neutral, Tapes
 from morphotype.weighted import Z_95
 
 _FEWEST_PAIRS = 5  # a line through fewer cannot be checked on any held out
@@ -122,7 +122,8 @@ class Measure(Question):
             raise SettingsError("--calibrate needs scans of bodies or feet, and tape values in the subjects table")
         return Needs(
             faulty_too=True,
-            records=(Tapes(),),
+            # The stance is undone for the tapes anyway. Keeping that spares every later question a second fit.
+            records=(Tapes(), Neutral()) if cohort.part.has_joints else (Tapes(),),
             columns=cohort.tape_columns,
             unshown_columns=tuple(each.column for each in cohort.origins),
         )

@@ -10,7 +10,7 @@ from morphotype.cohort.cohort import Cohort
 from morphotype.cohort.selection import Needs, Selection
 from morphotype.elements import element
 from morphotype.errors import SettingsError
-from morphotype.features.correspondence import Correspondence, can_register, registration
+from morphotype.features.correspondence import Correspondence, can_register, likely_registration, registration
 from morphotype.questions.base import Answer, Question
 from morphotype.reasons import Listed, because
 from morphotype.records.likenesses import Mesh
@@ -45,7 +45,9 @@ class Register(Question):
             raise SettingsError(
                 "templates are bundled for scans of bodies and feet; for other scans give --template MESH"
             )
-        return Needs(faulty_too=True)
+        return Needs(
+            faulty_too=True, records=(RegisteredMesh(likely_registration(cohort), cohort.settings.keep_faces),)
+        )
 
     def fit(self, data: Selection) -> RegistrationAnswer:
         """Faulty scans are fitted too, since a template fills holes. What cannot be framed is not."""
