@@ -61,11 +61,11 @@ class PrincipalModes:
         else:
             squares, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
             squares, axes = squares[::-1][: self.n_modes], axes[:, ::-1][:, : self.n_modes]
-            modes = axes.T @ centred / np.sqrt(np.maximum(squares, 1e-30))[:, None] if is_wide else axes.T
-        kept = squares > _NO_VARIANCE * squares[0]
-        kept[0] = True
-        modes = modes[kept]
-        self.modes_ = modes * np.sign(np.take_along_axis(modes, abs(modes).argmax(axis=1)[:, None], axis=1))
+            modes = (axes / np.sqrt(np.maximum(squares, 1e-30))).T @ centred if is_wide else axes.T.copy()
+        kept = slice(max(np.count_nonzero(squares > _NO_VARIANCE * squares[0]), 1))
+        self.modes_ = modes[kept]
+        for mode in self.modes_:  # in place, since all the modes of meshes are as large as the meshes
+            mode *= np.sign(mode[abs(mode).argmax()])
         degrees = max(weights.sum() - 1, 1)
         self.variances_, self.total_variance_ = squares[kept] / degrees, float(np.vdot(centred, centred)) / degrees
         return self
