@@ -6,6 +6,7 @@ import pytest
 
 from morphotype import SettingsError, load, run
 from morphotype.analyses.accommodation import is_within, least_widening
+from morphotype.io.tables.targets import read_target
 from morphotype.weighted import quantiles
 
 COCKPIT = [
@@ -198,3 +199,10 @@ def test_groups_may_have_other_keys_in_one_chart(tmp_path):
     study = run(table, questions=["sizes"], by="team", sizes={"chart": tmp_path / "chart.csv", "adopt": True})
     is_large = np.where(table["team"] == "a", table["chest_girth_mm"] >= 950, table["hip_girth_mm"] >= 1020)
     assert study.subjects["size_name"].tolist() == np.where(is_large, "L", "S").tolist()
+
+
+@pytest.mark.parametrize("header", ["share,%", "percent,%", "%,count", "count,#"])
+def test_of_two_columns_that_could_be_shares_the_plainer_is_read(header, tmp_path):
+    (tmp_path / "target.csv").write_text(f"sex,{header}\nfemale,70,10\nmale,30,90\n")
+    _, [(_, shares)] = read_target(tmp_path / "target.csv")
+    assert shares / shares.sum() == pytest.approx([0.7, 0.3])

@@ -26,7 +26,6 @@ Margin = tuple[np.ndarray, np.ndarray]
 """Each bundled person's class, or -1; and the classes' shares."""
 
 _VARIABLES = ("age_years", "stature_mm", "mass_kg", "bmi")
-_SHARES = ("share", "percent", "proportion", "count", "n", "survey_weight", "sample_weight", "weights")
 _END = re.compile(r"(?:^|[\W_])(min|max|from|to)(?:$|[\s_])", re.IGNORECASE)
 _FEWEST_PEOPLE = 20  # fewer describe no population
 
@@ -44,7 +43,7 @@ def us_people() -> pd.DataFrame:
 def read_target(path: Path) -> tuple[pd.DataFrame, list[Margin]]:
     """People, with `weight` and whichever of `sex`, age, stature and mass are known; and any margins that they are to meet."""
     table = read_table(path)
-    shares = "%" if "%" in table else find_column(table.columns, *_SHARES)
+    shares = _share_column(table.columns)
     if variable := find_column(table.columns, "variable", "margin", "measurement"):
         if find_column(table.columns, "mean"):
             return _moved(table, variable), []
@@ -76,6 +75,14 @@ def read_target(path: Path) -> tuple[pd.DataFrame, list[Margin]]:
             f"has {len(people)} whole rows, and a target needs {_FEWEST_PEOPLE} people, or margins with a column `share`"
         )
     return people, []
+
+
+def _share_column(columns: pd.Index) -> str | None:
+    return (
+        find_column(columns, "share", "percent")
+        or ("%" if "%" in columns else None)  # letter for letter: `find_column` looks past symbols
+        or find_column(columns, "proportion", "count", "n", "survey_weight", "sample_weight", "weights")
+    )
 
 
 def _spread_out(table: pd.DataFrame, variable: str, shares: str | None) -> pd.DataFrame:
