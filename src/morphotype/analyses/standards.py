@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from morphotype.analyses.boxes import Boxes
+from morphotype.dictionary.units import MILLIMETRES
 
 _LETTER_EDGES_CM = {
     "female": (66, 74, 82, 90, 98, 107, 119, 131, 143),
@@ -65,7 +66,7 @@ _FFIT_NAMES = (
 
 def _ffit(girths: np.ndarray) -> np.ndarray:
     """The limits are the paper's, in inches."""
-    bust, waist, high_hip, hip = girths / 25.4
+    bust, waist, high_hip, hip = girths / MILLIMETRES["in"]
     bh, bw, hw = (difference.round(9) for difference in (bust - hip, bust - waist, hip - waist))
     shelf = high_hip / waist >= 1.193
     rules = [

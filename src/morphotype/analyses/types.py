@@ -142,7 +142,7 @@ class Morphotypes:
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Types for features [m, p], or for distances to the fitted subjects [m, n]."""
-        return self.anchor_labels_[nearest_anchor(np.asarray(X, np.float64), self.anchors_)]
+        return self.anchor_labels_[nearest_anchor(X, self.anchors_)]
 
     def _on_everyone(self, points: Points, surveyed: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """A partition of some of the points, fitted again on all."""

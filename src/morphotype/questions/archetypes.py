@@ -131,6 +131,7 @@ class BoundaryCases(SpaceChoice, Question):
 
         names = [labelled(group, f"A{number + 1}") for number in range(len(found.recipes))]
         chosen = [people.ids[row] for row in found.leading_rows]
+        is_chosen_real = is_real[found.leading_rows]
         rule = MixtureRule(names, projection, found.of(X).astype(np.float64))
         columns = rule.mixtures(data, real)
         scores = _score_table(data, projection, real, modes)
@@ -142,7 +143,7 @@ class BoundaryCases(SpaceChoice, Question):
         )
         left, total = search.squares(found)
         table = pd.DataFrame({"archetype": names, "id": chosen}).assign(
-            **({"synthetic": ~data.is_real(chosen)} if data.target else {}),
+            **({"synthetic": ~is_chosen_real} if data.target else {}),
             share=shares.sum().reindex(names, fill_value=0).to_numpy() / weights.sum(),
             rss=left,
             explained=1 - left / total if total else 1.0,
@@ -163,9 +164,7 @@ class BoundaryCases(SpaceChoice, Question):
             make_morphs(data, projection, real.ids[0], modes.mean_, spreads, rule.archetypes),
             reach,
         )
-        models = {
-            f"archetype-{name}": each for name, each in zip(names, chosen, strict=True) if data.is_real([each])[0]
-        }
+        models = {f"archetype-{names[j]}": chosen[j] for j in np.flatnonzero(is_chosen_real)}
         avatars = avatars_of_rows(data, dict(zip(names, chosen, strict=True)), notes)
         return GroupFit(rule, findings, columns, {**models}, portraits_of(data, list(models.values())), avatars)
 

@@ -158,13 +158,14 @@ def _with_ffit(data: Cohort, types: pd.DataFrame) -> pd.DataFrame:
 
 def _table(data: Cohort, names: list[str], found: ClusterFit) -> pd.DataFrame:
     labels, ids = found.labels, found.labels.index.tolist()
-    weights = np.bincount(labels, data.weights_of(ids))
-    figures = found.figures.assign(size=np.bincount(labels), share=weights / weights.sum())
+    weights = data.weights_of(ids)
+    totals = np.bincount(labels, weights)
+    figures = found.figures.assign(size=np.bincount(labels), share=totals / totals.sum())
     leading = pd.DataFrame({"morphotype": names, "medoid": found.medoids})
     ours = data.measurements(ids)
     if theirs := [name for name in found.clusters.projection.space.columns if name not in ours]:
         ours = ours.join(data.numbers(ids, theirs, ""))
-    described = describe_types(ours, labels.to_numpy(), data.weights_of(ids)).drop(
+    described = describe_types(ours, labels.to_numpy(), weights).drop(
         columns=["group", *leading, *figures], errors="ignore"
     )
     return pd.concat([leading, figures, described], axis=1)
