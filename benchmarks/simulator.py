@@ -12,7 +12,7 @@ from skimage.measure import marching_cubes
 
 from morphotype import Scan
 from morphotype.geometry.body.framing import find_framed
-from morphotype.geometry.model.model import skinned
+from morphotype.geometry.model.skinning import skinned
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.sampling import even_points, simplified
 from morphotype.report.pictures import depth_map

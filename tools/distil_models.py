@@ -32,17 +32,13 @@ VOXEL, CLOSING, EYEBALL, EDGE = 3.0, 7.0, 17.0, 12.5
 FEET_POSE = {"upperleg01": (0, 2.5, 0), "foot": (0, -2.5, 0)}  # that of the mannequins
 
 # Each of our joints is the head of one of Anny's bones, and moves every bone below it that has no joint of its own.
-# The angles, in degrees, are how far people turn it when they stand for a scan: about x, y and its bone's own axis.
-TRUNK = {"pelvis": ("root", (0, 0, 0)), "waist": ("spine04", (1.5, 3, 4)), "chest": ("spine02", (1, 2, 3))}
-TRUNK |= {"neck": ("neck01", (10, 5, 10)), "head": ("head", (10, 6, 10))}
-LIMBS = {
-    "collar": ("clavicle", (1, 2, 2)),
-    "shoulder": ("upperarm01", (20, 50, 20)),
-    "elbow": ("lowerarm01", (25, 6, 30)),
-}
-LIMBS |= {"wrist": ("wrist", (15, 20, 15)), "hip": ("upperleg01", (1.5, 6, 10)), "knee": ("lowerleg01", (4, 0.5, 3))}
-LIMBS |= {"ankle": ("foot", (6, 6, 10))}
+TRUNK = {"pelvis": "root", "waist": "spine04", "chest": "spine02", "neck": "neck01", "head": "head"}
+LIMBS = {"collar": "clavicle", "shoulder": "upperarm01", "elbow": "lowerarm01", "wrist": "wrist"}
+LIMBS |= {"hip": "upperleg01", "knee": "lowerleg01", "ankle": "foot"}
 BONE_ENDS = {"shoulder": "lowerarm01", "elbow": "wrist", "wrist": "finger3-1", "hip": "lowerleg01", "knee": "foot"}
+# Anny's spine runs just under the skin. A real one bends about the bodies of its vertebrae, so many mm in front of that.
+SPINE_DEPTHS = {"waist": 100, "chest": 100, "upper back": 100, "neck": 78}
+BALL_OF_THE_FOOT = 0.73  # of its length, from the heel
 
 # Anny's local changes, by how widely they are drawn. Those that a pose could imitate are left out.
 GIRTHS = [
@@ -339,11 +335,11 @@ def body_model(folder):
     filling *= np.clip(np.linalg.norm(filling, axis=1, keepdims=True) - 1, 0, 1)
 
     joints = TRUNK | {
-        f"{side} {name}": (bone + suffix, spreads)
+        f"{side} {name}": bone + suffix
         for side, suffix in (("left", ".L"), ("right", ".R"))
-        for name, (bone, spreads) in LIMBS.items()
+        for name, bone in LIMBS.items()
     }
-    own_bones = [rig.bones.index(bone) for bone, _ in joints.values()]
+    own_bones = [rig.bones.index(bone) for bone in joints.values()]
 
     def joint_of(bone):
         return own_bones.index(bone) if bone in own_bones else joint_of(rig.parents[bone])
@@ -366,13 +362,12 @@ def body_model(folder):
     weights[weights < 0.01] = 0
 
     axes = []
-    for name, (bone, _) in joints.items():
+    for name, bone in joints.items():
         end = BONE_ENDS.get(name.split()[-1])
         along = heads[rig.bones.index(bone)] - heads[rig.bones.index(end + bone[-2:])] if end else np.array([0, 0, 1.0])
         axes.append(Rotation.align_vectors([along], [[0, 0, 1]])[0].as_matrix().T)
     terms = np.column_stack([np.ones(len(scores)), scores])
-    np.savez_compressed(
-        folder / "body_model.npz",
+    arrays = dict(
         mean=mean,
         faces=template.faces.astype("i4"),
         modes=modes.astype("f2"),
@@ -388,11 +383,69 @@ def body_model(folder):
         joints=heads[own_bones],
         joint_modes=head_modes[:, own_bones].astype("f4"),
         axes=np.array(axes),
-        spreads=np.radians([spreads for _, spreads in joints.values()]),
         bones=bones.astype("u1"),
         weights=(weights / weights.sum(axis=1, keepdims=True)).astype("f4"),
         log_size=np.linalg.lstsq(terms, np.log(statures), rcond=None)[0],
     )
+    np.savez_compressed(folder / "body_model.npz", **with_finer_joints(arrays))
+
+
+def with_finer_joints(arrays):
+    """Adds joints that round the upper back, twist the upper arm and the forearm along their length, and bend the toes."""
+    names, mean, modes = list(arrays["joint_names"]), arrays["mean"], arrays["modes"].astype("f4")
+    shares = np.zeros((len(names), len(mean)))
+    np.add.at(shares, (arrays["bones"], np.arange(len(mean))[:, None]), arrays["weights"])
+    joints = {
+        name: {
+            "parent": names[arrays["parents"][row]] if row else None,
+            "place": arrays["joints"][row],
+            "modes": arrays["joint_modes"][:, row],
+            "axes": arrays["axes"][row],
+            "shares": shares[row],
+        }
+        for row, name in enumerate(names)
+    }
+
+    def split(old, new, ramp, **changes):
+        """The new joint takes over the old one's children, and the `ramp` [v] of its skin."""
+        for joint in joints.values():
+            joint["parent"] = new if joint["parent"] == old else joint["parent"]
+        joints[new] = joints[old] | {"parent": old, "shares": joints[old]["shares"] * ramp.clip(0, 1)} | changes
+        joints[old]["shares"] = joints[old]["shares"] - joints[new]["shares"]
+        names.insert(names.index(old) + 1, new)
+
+    low, high = joints["chest"], joints["neck"]
+    halfway = {key: 0.45 * low[key] + 0.55 * high[key] for key in ("place", "modes")}
+    split("chest", "upper back", 0.5 + (mean[:, 2] - halfway["place"][2]) / 200, **halfway)
+    for name, depth in SPINE_DEPTHS.items():
+        is_behind = (mean[:, 0] ** 2 < 100) & (abs(mean[:, 2] - joints[name]["place"][2]) < 12)
+        joints[name]["place"] = joints[name]["place"] * [1, 0, 1] + [0, mean[is_behind, 1].max() - depth, 0]
+
+    for side, sign in (("left", 1), ("right", -1)):
+        for start, new, end in (("shoulder", "upper arm", "elbow"), ("elbow", "forearm", "wrist")):
+            origin = joints[f"{side} {start}"]["place"]
+            bone = joints[f"{side} {end}"]["place"] - origin
+            split(f"{side} {start}", f"{side} {new}", ((mean - origin) @ bone / (bone @ bone) - 0.1) / 0.75)
+        is_foot = (mean[:, 2] < 60) & (sign * mean[:, 0] > 0)
+        ahead = (mean[is_foot, 1].max() - mean[:, 1]) / np.ptp(mean[is_foot, 1]) - BALL_OF_THE_FOOT
+        ring = is_foot & (abs(ahead) < 0.03)
+        place, place_modes = mean[ring].mean(axis=0), modes[:, ring].mean(axis=1)
+        split(f"{side} ankle", f"{side} toes", 0.5 + ahead / 0.14, place=place, modes=place_modes)
+
+    def stacked(key):
+        return np.array([joints[name][key] for name in names])
+
+    bones = np.argsort(-stacked("shares").T, axis=1)[:, :4]
+    weights = np.take_along_axis(stacked("shares").T, bones, axis=1)
+    return arrays | {
+        "joint_names": names,
+        "parents": [names.index(joints[name]["parent"]) if joints[name]["parent"] else -1 for name in names],
+        "joints": stacked("place"),
+        "joint_modes": stacked("modes").swapaxes(0, 1),
+        "axes": stacked("axes"),
+        "bones": bones.astype("u1"),
+        "weights": (weights / weights.sum(axis=1, keepdims=True)).astype("f4"),
+    }
 
 
 def foot_model(folder):

@@ -53,7 +53,7 @@ class Body(Part):
         is_unknown = (self.found.is_gap | self.found.is_clothed)[anatomy().is_shape]
         if self.frame.doubt or self.found.has_skirt or is_unknown.mean() > _MOST_UNKNOWN:
             return None
-        return Scan(self.found.neutral, self.fit.model.faces)
+        return Scan(self.found.unposed.neutral, self.fit.model.faces)
 
     def measure(self) -> Measurements:
         return measure_found(self.found)

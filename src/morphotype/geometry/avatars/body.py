@@ -163,7 +163,7 @@ def _finished(vertices: np.ndarray) -> np.ndarray:
     vertices[:, 0] += (
         slope
         * np.sign(body.x)
-        * body.model.share_of("hip", "knee", "ankle")
+        * body.model.share_of("hip")
         * np.clip(hip - vertices[:, 2], 0, hip - ankle)
     )
     neck = vertices[body.level(0.87), 2].mean()

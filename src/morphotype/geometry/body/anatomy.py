@@ -65,7 +65,7 @@ class Anatomy:
         self.model, arrays = bundled_model("body"), bundled_arrays("body_model")
         self.adult, self.mirror = arrays["adult"], arrays["mirror"]
         self.x, self.y, self.z = self.adult.T
-        self.arm_shares = self.model.share_of("shoulder", "elbow", "wrist")
+        self.arm_shares = self.model.share_of("shoulder")
         self.is_arm = self.arm_shares > 0.5
         self.is_hand = self.model.share_of("wrist") > 0.5
         self.is_head = (self.z > _BOTTOMS["head"]) | (self.model.share_of("head") > 0.5)

@@ -1,6 +1,7 @@
 """Fit the body model to a scan: find how it stands, then draw the mesh on to it. Lengths are mm at the usual stature."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,11 +9,13 @@ from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.body.contact import touching
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.model.free_form import Step, draw_onto
-from morphotype.geometry.model.model import bundled_model
+from morphotype.geometry.model.model import Found, bundled_model
 from morphotype.geometry.model.patches import Patches, Pyramid
-from morphotype.geometry.model.search import FINE, MEDIUM, find_posture
+from morphotype.geometry.model.search import FINE, MEDIUM, MIDDLING, find_posture
+from morphotype.geometry.model.wide_search import search_widely, unexplained_share
 from morphotype.geometry.scan import Scan
 
+_NOTHING_MISSED = 0.012  # of the scan's area: about half a hand
 _BROADLY = (Step(24, 55, 4), MEDIUM), (Step(10, 25, 3), MEDIUM)
 _REACHING = (Step(10, 70, 1, True), MEDIUM), (Step(6, 45, 1, True), MEDIUM), (Step(4, 25, 1, True), MEDIUM)
 _FINELY = (Step(4, 14, 2), FINE), (Step(1, 8), FINE)
@@ -25,14 +28,25 @@ _RIM_ROUNDS, _RIM_SHARE, _FILLING_ROUNDS = 2, 0.05, 14
 
 def fit_body(scan: Scan, up: np.ndarray | None) -> Fit:
     """The scan is about as large as the model and, if it is a mesh, wound outwards."""
-    model, torso, pyramid = bundled_model("body"), anatomy().is_torso, Pyramid(Patches.of(scan, FINE))
+    model, pyramid = bundled_model("body"), Pyramid(Patches.of(scan, FINE))
     found = find_posture(model, pyramid, None if up is None else [up])
+    if unexplained_share(model, found.posture, pyramid) < _NOTHING_MISSED:
+        return _drawn_on(found, pyramid)
+    # Raised arms or a crouch change a scan's length, but not its area.
+    scale = float(np.sqrt(model.area / pyramid[MIDDLING].areas.sum()))
+    pyramid = Pyramid(Patches.of(Scan(scan.vertices * scale, scan.faces), FINE))
+    first = replace(found.posture, place=found.posture.place * scale, scale=found.posture.scale * scale)
+    return _drawn_on(search_widely(model, pyramid, first), pyramid).moved(np.eye(3), np.zeros(3), 1 / scale)
+
+
+def _drawn_on(found: Found, pyramid: Pyramid) -> Fit:
+    model, torso = anatomy().model, anatomy().is_torso
     expected, normals = found.posture.posed(model)
     is_touching = touching(expected, normals, model.edge * found.posture.scale)
 
     def finished(start: np.ndarray) -> Fit:
         vertices = _led_back(expected, normals, *_drawn(start, pyramid, _FINELY))
-        last = _LAST_ON_POINTS if scan.faces is None else _LAST_ON_A_MESH
+        last = _LAST_ON_A_MESH if pyramid.fine.is_signed else _LAST_ON_POINTS
         return Fit.of(model, found, pyramid, expected, _drawn(vertices, pyramid, [(last, FINE)]), is_touching)
 
     fit = finished(_drawn(expected, pyramid, _BROADLY, is_touching)[0])

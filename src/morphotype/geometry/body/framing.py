@@ -13,6 +13,8 @@ from morphotype.bundled import bundled_arrays
 from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.body.cover import clothed, skirt
 from morphotype.geometry.body.fitting import fit_body
+from morphotype.geometry.body.stance import Stance
+from morphotype.geometry.body.unposing import Unposed, lost_height
 from morphotype.geometry.cleaning import Cleaned, Plane, clean, plane_through
 from morphotype.geometry.framing import (
     AXES,
@@ -25,7 +27,6 @@ from morphotype.geometry.framing import (
     upright_rotation,
 )
 from morphotype.geometry.model.fit import Fit
-from morphotype.geometry.model.patches import Patches
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import Surface, outward_surface
 from morphotype.libraries import scipy
@@ -36,7 +37,6 @@ USUAL_STATURE_MM = 1700.0
 
 _LIKE_ITS_PROPORTIONS = 1.55  # a guessed unit gives a stature within this factor of what the proportions suggest
 _UPRIGHT, _LEVEL_SOLES, _LIKE_A_FLOOR, _SQUARE_ON = 4.0, 3.0, 12.0, 15.0  # degrees
-_ANKLES = 0.05  # of stature
 _ON_A_FLOOR = 70.0  # the most that soles may be from a plane, which allows for shoes
 _LEAST_PLATE, _PLATE_LAYER, _HIGHEST_PLATE = 5000.0, 8.0, 500.0  # mm², mm, mm
 _AT_THE_SOLES, _AT_THE_CROWN = 8.0, 12.0  # a scan that ends so near the fit ends with the person
@@ -59,27 +59,12 @@ class FoundBody:
     floor: float = 0.0
 
     @cached_property
-    def neutral(self) -> np.ndarray:
-        """[v, 3] this person in the standard stance, with the ankles as high as in the scan."""
-        fit, vertices = self.fit, self.fit.unposed(self.fit.vertices) * np.float32(self.fit.posture.scale)
-        ankles = anatomy().level(_ANKLES)
-        vertices[:, 2] += fit.vertices[ankles, 2].mean() - self.floor - vertices[ankles, 2].mean()
-        return vertices
+    def stance(self) -> Stance:
+        return Stance(self.fit)
 
     @cached_property
-    def _skin(self) -> Patches:
-        return Patches(self.neutral, self.fit.normals, np.zeros(0), self.fit.edge)
-
-    def under(self, points: np.ndarray) -> np.ndarray:
-        """For points [n, 3] in the standard stance, the vertex that each lies at; or -1, if it is off the skin."""
-        own = points.astype(np.float32)
-        return self._skin.nearest(own, own, 2 * self.fit.edge, 0.0)
-
-    def on_the_scan(self, points: np.ndarray) -> np.ndarray:
-        """Points [n, 3] in the standard stance, in the scan's own pose. What is off the skin, or on the floor, stays."""
-        fit, owners = self.fit, self.under(points)
-        standard = fit.unposed(fit.vertices[owners], owners) + (points - self.neutral[owners]) / fit.posture.scale
-        return np.where((owners >= 0)[:, None] & (points[:, 2:] != 0), fit.posed(standard, owners), points)
+    def unposed(self) -> Unposed:
+        return Unposed(self.stance, self.floor)
 
     @cached_property
     def is_clothed(self) -> np.ndarray:
@@ -154,7 +139,8 @@ def find_body(cleaned: Cleaned, units: str | None = None, up: str | None = None,
     def in_file(points: np.ndarray) -> np.ndarray:
         return points @ (axes / scale) + spread.centre
 
-    stance = axes.T @ _stance(fit)
+    pose = Stance(fit)
+    stance = axes.T @ _upright(pose)
     if may_cut and (plate := _plate(fit, axes @ stance[:, 2])) is not None:
         return find_body(
             cleaned.above(*plane_through(in_file(plate), stance[:, 2], _PLATE_LAYER / scale)), units, up, False
@@ -167,10 +153,11 @@ def find_body(cleaned: Cleaned, units: str | None = None, up: str | None = None,
     heights, fitted = scan.points @ vertical, body @ vertical
     bottom = floor.level if floor else _end(heights.min(), fitted.min(), _AT_THE_SOLES / scale, scan)
     stature = _end(heights.max(), fitted[anatomy().is_head].max(), _AT_THE_CROWN / scale, scan) - bottom
-    stature = max(stature, 0.1 * length)  # a fit that has failed may lie any way up
-
     rotation = upright_rotation(vertical, _sideways(spread, vertical, stance[:, 0]))
     origin = spread.centre + (bottom - spread.centre @ vertical) * vertical
+    stature += lost_height(pose, axes @ vertical) / scale
+    stature = max(stature, 0.1 * length)  # a fit that has failed may lie any way up
+
     doubt = _doubt(fit)
     usual = USUAL_STATURE_MM if doubt else _apparent_stature(fit)
     plausible = STATURE_MM if units else np.clip(usual * _LIKE_ITS_PROPORTIONS ** np.array([-1, 1]), *STATURE_MM)
@@ -181,11 +168,13 @@ def find_body(cleaned: Cleaned, units: str | None = None, up: str | None = None,
     return FoundBody(cleaned, frame, fit, surface, float(stature * frame.scale))
 
 
-def _stance(fit: Fit) -> np.ndarray:
+def _upright(stance: Stance) -> np.ndarray:
     """The rotation [3, 3] that takes the trunk and legs, as a whole, from the standard stance to the scan."""
-    rows = np.flatnonzero(~anatomy().is_arm & ~anatomy().is_head)[::10]
+    fit, rows = stance.fit, np.flatnonzero(~anatomy().is_arm & ~anatomy().is_head)[::10]
     posed, standard = (each - each.mean(axis=0) for each in (fit.expected[rows], fit.unposed(fit.expected[rows], rows)))
-    return scipy.spatial.transform.Rotation.align_vectors(posed, standard)[0].as_matrix()
+    turn = scipy.spatial.transform.Rotation.align_vectors(posed, standard)[0].as_matrix()
+    # Bent legs or a bent trunk do not show the way up, but the person's balance does.
+    return upright_rotation(stance.plumb_line, turn[:, 0]).T if stance.moves_the_feet else turn
 
 
 def _plate(fit: Fit, up: np.ndarray) -> np.ndarray | None:

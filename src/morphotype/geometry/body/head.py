@@ -32,7 +32,7 @@ def with_neutral_head(body: Scan, found: FoundBody) -> Scan:
     low, high = (
         end(found.fit.vertices[anatomy().is_head & (anatomy().z > _BROW), :2], axis=0) for end in (np.min, np.max)
     )
-    neck = Tape.along(found.on_the_scan(Tailor.of(found).neck.path))
+    neck = Tape.along(found.unposed.on_the_scan(Tailor.of(found).neck.path))
     origin, normal = neck.centre, np.linalg.eigh(np.cov(neck.path.T))[1][:, 0]
     normal *= np.sign(normal[2])
     # Nothing stays above the loop's highest point, whichever way the loop slopes: so a wrong facing shows no face.

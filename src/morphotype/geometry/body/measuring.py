@@ -106,7 +106,7 @@ def measure_found(found: FoundBody) -> Measurements:
             del tapes[name]
         unseen[name] = float(shares[2])
     ends = np.cumsum([len(tape.path) for tape in tapes.values()])[:-1]
-    posed = found.on_the_scan(np.vstack([tape.path for tape in tapes.values()]))
+    posed = found.unposed.on_the_scan(np.vstack([tape.path for tape in tapes.values()]))
     paths = dict(zip(tapes, np.split(posed, ends), strict=True))
 
     sheet = Measurements(sides={name: tapes[name].value if name in tapes else np.nan for name in SIDED_MEASUREMENTS})
@@ -138,7 +138,7 @@ def _shares(tapes: dict[str, Tape], found: FoundBody, signs: np.ndarray) -> dict
     """How much of each tape's length lies on the vertices that each column of `signs` [v, k] marks."""
     paths = [tape.path if tape.skin is None else tape.skin for tape in tapes.values()]
     points, numbers = np.vstack(paths), np.repeat(np.arange(len(paths)), [len(path) for path in paths])
-    steps, owners = np.linalg.norm(np.diff(points, axis=0), axis=1) * (np.diff(numbers) == 0), found.under(points)
+    steps, owners = np.linalg.norm(np.diff(points, axis=0), axis=1) * (np.diff(numbers) == 0), found.unposed.under(points)
     lengths = np.append(steps, 0) + np.append(0, steps) + 1e-6
     sums = [np.bincount(numbers, lengths * column, len(tapes)) for column in (*(signs[owners].T & (owners >= 0)), 1)]
     return dict(zip(tapes, np.transpose(sums[:-1] / (sums[-1] + 1e-12)), strict=True))

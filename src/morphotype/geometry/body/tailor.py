@@ -49,11 +49,7 @@ class Tailor:
 
     @classmethod
     def of(cls, found: FoundBody) -> "Tailor":
-        fit, neutral = found.fit, found.neutral
-        joints = (fit.model.joints + fit.model.joint_modes @ fit.posture.scores) * fit.posture.scale
-        return cls(
-            neutral, joints + neutral[0] - fit.unposed(fit.vertices[:1], slice(1))[0] * fit.posture.scale, found.stature
-        )
+        return cls(found.unposed.standing, found.unposed.joints, found.stature)
 
     def point(self, landmark: str, side: int = 1) -> np.ndarray:
         return self.vertices[self.body.landmark(landmark, side)]

@@ -1,4 +1,4 @@
-"""Fit a model's pose, shape and size to a scan: Gauss-Newton steps on robust distances, with a prior."""
+"""Fit a model's pose, shape and size to a scan: articulated ICP, by Gauss-Newton steps on robust distances."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from morphotype.compiled import kernel
-from morphotype.geometry.model.model import Found, Model, Posture, rotation_and_slope, skinned
+from morphotype.geometry.model.model import Found, Model, Posture, rotation_and_slope
 from morphotype.geometry.model.patches import Patches
+from morphotype.geometry.model.skinning import skinned
 from morphotype.libraries import scipy
 
 # Neighbouring residuals go together, so the whole surface counts as this many independent ones.
@@ -15,13 +16,18 @@ _INDEPENDENT = 200.0
 _USUAL_GESTURE, _GESTURE_SPREAD = 0.5, 0.4  # a hand is anywhere from open to closed
 _SIZE_SPREAD = 0.15  # of a step, which only keeps the first ones from running wild
 _REACH = 3.0  # in tolerances
+# Most joints are turned little, and a few very far. So their prior is Student's t, with so many degrees of freedom.
+_TAILS = 3.0
+_PAST_A_LIMIT = np.radians(4)  # the spread of a turn beyond what the joint allows
+_WIDEST_LOOSENED = np.radians(12)  # a joint that turns more freely than this needs no loosening
 
 
 class Stage(NamedTuple):
     """Some steps on so many of the model's `points` and `modes`, towards patches of this `spacing`.
 
     A residual counts for less beyond the `tolerance`, in mm. With `both_ways` the scan pulls too, so that a limb of the
-    model finds one that it lies far from.
+    model finds one that it lies far from. Stiff joints turn `looseness` times as freely as usual. What hangs on the joints
+    named in `without` is left out. If a joint is named as `only`, nothing moves but the limb that hangs on it.
     """
 
     steps: int
@@ -30,12 +36,16 @@ class Stage(NamedTuple):
     spacing: float
     tolerance: float
     both_ways: bool
+    looseness: float = 1.0
+    without: tuple[str, ...] = ()
+    only: str = ""
 
 
 @dataclass(frozen=True)
 class Matches:
     """Pairs of a model's vertex and a patch: the `directions` [m, 3] in which to move, the `gaps` and the `weights`.
 
+    `trust` [m] runs from 0 to 1 for a perfect match. The model's own vertices come first, and then the patches, if they pull too.
     `misfit` runs from 0, if all of the model and the scan lie on each other, to 1.
     """
 
@@ -43,6 +53,7 @@ class Matches:
     directions: np.ndarray
     gaps: np.ndarray
     weights: np.ndarray
+    trust: np.ndarray
     misfit: float
 
 
@@ -71,35 +82,67 @@ def match(
         tolerance,
         both_ways,
     )
-    return Matches(own, directions, gaps, shares * trust**2, float(1 - shares @ trust))
+    return Matches(own, directions, gaps, shares * trust**2, trust, float(1 - shares @ trust))
 
 
 def fit_stage(model: Model, posture: Posture, target: Patches, stage: Stage) -> Found:
     """The posture after the stage's steps, and its misfit before the last."""
-    sample, misfit = model.sample(stage.points, stage.modes), 1.0
+    sample, misfit = model.sample(stage.points, stage.modes, stage.only, stage.without), 1.0
     n_modes, n_angles = sample.modes.shape[2], posture.angles.size
-    usual = np.zeros(4 + n_angles + n_modes)
-    spreads = np.concatenate([[1e4, 1e4, 1e4, _SIZE_SPREAD], model.spreads.ravel(), np.ones(n_modes)])
-    spreads[4:7] = 1.0  # the root is free
-    usual[4 + n_angles :][: model.gestures], spreads[4 + n_angles :][: model.gestures] = _USUAL_GESTURE, _GESTURE_SPREAD
+    spreads = np.clip(_WIDEST_LOOSENED, model.spreads, stage.looseness * model.spreads)
+    # The unknowns are the place, the log of the size, the angles and the scores.
+    of_angles, of_scores = slice(4, 4 + n_angles), slice(4 + n_angles, None)
+    stiffness = np.concatenate([[1e-8, 1e-8, 1e-8, _SIZE_SPREAD**-2], np.zeros(n_angles), np.ones(n_modes)])
+    stiffness[of_scores][: model.gestures] = _GESTURE_SPREAD**-2
+    usual_scores = np.where(np.arange(n_modes) < model.gestures, _USUAL_GESTURE, 0.0)
+    restoring = np.zeros(len(stiffness))
+    is_free = np.full(len(stiffness), not stage.only)
+    is_free[of_angles] = (model.joints_from(stage.only)[:, None] & (model.limits[0] < model.limits[1])).ravel()
+    is_free[of_scores][: model.gestures] = True
+    free = np.flatnonzero(is_free)
+    independent = _INDEPENDENT * sample.area / model.area
     for _ in range(stage.steps):
         maps, places, levers = posture.skeleton(sample)
         rest = sample.shaped(posture.scores[:n_modes])
         points, normals = skinned(rest, sample.normals, sample.bones, sample.weights, maps, False)
         found = match(points, normals, sample.area * posture.scale**2, target, stage.tolerance, stage.both_ways)
-        misfit, strengths = found.misfit, np.sqrt(_INDEPENDENT * found.weights) / (0.4 * stage.tolerance)
+        misfit, strengths = found.misfit, np.sqrt(independent * found.weights) / (0.4 * stage.tolerance)
         skin = (sample.modes, sample.joint_modes, sample.parents, sample.bones, sample.weights)
         rows = _jacobian(found.vertices, found.directions, found.gaps, strengths, rest, maps, places, levers, *skin)
         products = (rows.T @ rows).astype(float)
-        now = np.concatenate([np.zeros(4), posture.angles.ravel(), posture.scores[:n_modes]])
-        step = scipy.linalg.lapack.dposv(
-            products[:-1, :-1] + np.diag(spreads**-2), products[-1, :-1] + (usual - now) / spreads**2
-        )[1]
-        angles, scores = posture.angles + step[4 : 4 + n_angles].reshape(-1, 3), posture.scores.copy()
+        _joint_prior(posture.angles, spreads, model.limits, stiffness[of_angles], restoring[of_angles])
+        restoring[of_scores] = stiffness[of_scores] * (usual_scores - posture.scores[:n_modes])
+        system = products.take(free, axis=0).take(free, axis=1) + np.diag(stiffness[free])
+        step = np.zeros(len(stiffness))
+        step[free] = scipy.linalg.lapack.dposv(system, (products[-1, :-1] + restoring)[free])[1]
+        angles, scores = posture.angles + step[of_angles].reshape(-1, 3), posture.scores.copy()
         facing, angles[0] = posture.facing @ rotation_and_slope(angles[0])[0], 0
-        scores[:n_modes] += step[4 + n_angles :]
+        scores[:n_modes] += step[of_scores]
         posture = Posture(scores, angles, facing, posture.place + step[:3], posture.scale * float(np.exp(step[3])))
     return Found(posture, misfit)
+
+
+def surprise(model: Model, posture: Posture) -> float:
+    """The negative log of the prior, in the unit of a misfit. Of two fits that are as close, it tells the likelier."""
+    beyond = posture.angles - posture.angles.clip(*model.limits)
+    of_pose = (_TAILS + 1) * np.log1p((posture.angles / model.spreads) ** 2 / _TAILS) + (beyond / _PAST_A_LIMIT) ** 2
+    return float(of_pose.sum() + (posture.scores[model.gestures :] ** 2).sum()) * 0.4**2 / _INDEPENDENT
+
+
+@kernel
+def _joint_prior(
+    angles: np.ndarray, spreads: np.ndarray, limits: np.ndarray, stiffness: np.ndarray, restoring: np.ndarray
+) -> None:
+    """Fill in, for each angle [3 j], the spring that stands in for its prior during one step, and that spring's force."""
+    for joint in range(len(angles)):
+        for axis in range(3):
+            angle, row = angles[joint, axis], 3 * joint + axis
+            stiffness[row] = (_TAILS + 1) / (_TAILS * spreads[joint, axis] ** 2 + angle**2)
+            restoring[row] = -stiffness[row] * angle
+            beyond = angle - min(max(angle, limits[0, joint, axis]), limits[1, joint, axis])
+            if beyond != 0:
+                stiffness[row] += _PAST_A_LIMIT**-2
+                restoring[row] -= _PAST_A_LIMIT**-2 * beyond
 
 
 @kernel

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.compiled import kernel
-from morphotype.geometry.model.model import Found, Model, Posture, skinned
+from morphotype.geometry.model.model import Found, Model, Posture
 from morphotype.geometry.model.patches import Patches, Pyramid
+from morphotype.geometry.model.skinning import skinned
 
 _LEAST_SEEN = 0.3  # of a vertex's neighbours
 # In edges of the model's mesh:

@@ -8,6 +8,8 @@ import numpy as np
 
 from morphotype.bundled import bundled_arrays
 from morphotype.compiled import kernel
+from morphotype.geometry.model.joints import spreads_and_limits
+from morphotype.geometry.model.skinning import skinned
 from morphotype.geometry.relief import Smoother
 
 
@@ -21,7 +23,8 @@ class Model:
     order : vertices in an order of which every beginning is evenly spread. Only these are fitted.
     parents : [j], with -1 for the root. A joint comes after its parent.
     joints, joint_modes : [j, 3] and [j, 3, k].
-    axes, spreads : [j, 3, 3] each joint's own axes as rows, and [j, 3] how far people turn it about them, in radians.
+    axes : [j, 3, 3] each joint's own axes as rows.
+    spreads, limits : in radians about those axes, how far people usually turn it [j, 3], and how far they can [2, j, 3].
     bones, weights : [v, 4] the joints that move each vertex, and their shares.
     """
 
@@ -36,6 +39,7 @@ class Model:
     joint_modes: np.ndarray
     axes: np.ndarray
     spreads: np.ndarray
+    limits: np.ndarray
     bones: np.ndarray
     weights: np.ndarray
 
@@ -67,19 +71,30 @@ class Model:
     def joint(self, name: str) -> int:
         return self.joint_names.index(name)
 
-    def share_of(self, *names: str) -> np.ndarray:
-        """[v] how much each vertex is moved by the joints whose names end in one of these."""
+    @cache  # noqa: B019 (the two models live as long as the process)
+    def joints_from(self, *names: str) -> np.ndarray:
+        """[j] the joints whose names end in one of these, and all that hang on them."""
         wanted = np.array([name.endswith(names) for name in self.joint_names])
-        return (self.weights * wanted[self.bones]).sum(axis=1)
+        for joint in range(1, len(wanted)):
+            wanted[joint] |= wanted[self.parents[joint]]
+        return wanted
+
+    def share_of(self, *names: str) -> np.ndarray:
+        """[v] how much each vertex is moved by `joints_from` these."""
+        return (self.weights * self.joints_from(*names)[self.bones]).sum(axis=1)
 
     def shaped(self, scores: np.ndarray) -> np.ndarray:
         """The vertices [v, 3] in the standard stance."""
         return self.mean + (self.modes.reshape(self.mean.size, -1) @ scores.astype(np.float32)).reshape(-1, 3)
 
-    @cache  # noqa: B019 (the two models live as long as the process)
-    def sample(self, count: int, n_modes: int) -> "Model":
-        """So many of its vertices, evenly spread, with its leading modes."""
+    @cache  # noqa: B019
+    def sample(self, count: int, n_modes: int, only: str = "", without: tuple[str, ...] = ()) -> "Model":
+        """So many of its vertices, evenly spread, with its leading modes.
+
+        Of those it keeps the ones that hang on the joint `only`, if that is named, and on none of the joints `without`.
+        """
         rows = np.sort(self.order[:count])
+        rows = rows[(self.share_of(only) - self.share_of(*without))[rows] > 0.5]
         fewer = replace(
             self,
             mean=self.mean[rows],
@@ -89,7 +104,7 @@ class Model:
             bones=self.bones[rows],
             weights=self.weights[rows],
         )
-        vars(fewer).update(normals=self.normals[rows], area=self.area)
+        vars(fewer).update(normals=self.normals[rows], area=self.area * len(rows) / len(self.order[:count]))
         return fewer
 
 
@@ -101,18 +116,19 @@ def bundled_model(name: str) -> Model:
     gestures = arrays.get("gestures", np.empty((0, count, 3)))
     modes = np.moveaxis(np.concatenate([gestures, arrays["modes"]], dtype=np.float32), 0, 2)
     joint_modes = np.moveaxis(arrays.get("joint_modes", np.zeros((len(arrays["modes"]), 1, 3))), 0, 2)
+    joint_names = list(map(str, arrays.get("joint_names", [name])))
     return Model(
         mean,
         arrays["faces"].astype(np.int64),
         np.ascontiguousarray(modes),
         len(gestures),
         arrays["order"],
-        list(arrays.get("joint_names", [name])),
+        joint_names,
         arrays.get("parents", np.array([-1])),
         arrays.get("joints", mean.mean(axis=0)[None]).astype(float),
         np.pad(joint_modes, ((0, 0), (0, 0), (len(gestures), 0))).astype(float),
         arrays.get("axes", np.eye(3)[None]),
-        arrays.get("spreads", np.zeros((1, 3))),
+        *spreads_and_limits(joint_names),
         arrays.get("bones", np.zeros((count, 4), np.uint8)),
         arrays.get("weights", np.tile(np.eye(4, dtype=np.float32)[0], (count, 1))),
     )
@@ -210,42 +226,3 @@ def _skeleton(
             for j in range(3):
                 maps[joint, i, 3] -= maps[joint, i, j] * joints[joint, j]
     return maps, places, levers
-
-
-@kernel
-def skinned(
-    points: np.ndarray, normals: np.ndarray, bones: np.ndarray, weights: np.ndarray, maps: np.ndarray, undo: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Points and unit normals [n, 3] under the blend of their bones' maps; or the points before it, to `undo` a pose."""
-    moved, turned, blend = np.empty_like(points), np.empty_like(normals), np.empty(12)
-    flat = maps.reshape(-1, 12)
-    for i in range(len(points)):
-        for entry in range(12):
-            blend[entry] = weights[i, 0] * flat[bones[i, 0], entry]
-        for slot in range(1, 4):
-            if weights[i, slot] > 0:
-                for entry in range(12):
-                    blend[entry] += weights[i, slot] * flat[bones[i, slot], entry]
-        a, b, c, x0 = blend[0], blend[1], blend[2], blend[3]
-        d, e, f, y0 = blend[4], blend[5], blend[6], blend[7]
-        g, h, k, z0 = blend[8], blend[9], blend[10], blend[11]
-        x, y, z = np.float64(points[i, 0]), np.float64(points[i, 1]), np.float64(points[i, 2])
-        if undo:
-            x, y, z, x0, y0, z0 = x - x0, y - y0, z - z0, 0.0, 0.0, 0.0
-            per = 1 / (a * (e * k - f * h) - b * (d * k - f * g) + c * (d * h - e * g))
-            a, b, c, d, e, f, g, h, k = (
-                per * (e * k - f * h), per * (c * h - b * k), per * (b * f - c * e),
-                per * (f * g - d * k), per * (a * k - c * g), per * (c * d - a * f),
-                per * (d * h - e * g), per * (b * g - a * h), per * (a * e - b * d),
-            )  # fmt: skip
-        moved[i, 0], moved[i, 1], moved[i, 2] = (
-            a * x + b * y + c * z + x0,
-            d * x + e * y + f * z + y0,
-            g * x + h * y + k * z + z0,
-        )
-        if len(normals):
-            x, y, z = normals[i, 0], normals[i, 1], normals[i, 2]
-            u, v, w = a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + k * z
-            per = 1 / np.sqrt(u * u + v * v + w * w + 1e-30)
-            turned[i, 0], turned[i, 1], turned[i, 2] = per * u, per * v, per * w
-    return moved, turned

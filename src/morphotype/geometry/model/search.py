@@ -9,7 +9,7 @@ from morphotype.geometry.model.articulated import Stage, fit_stage, match
 from morphotype.geometry.model.model import Found, Model, Posture
 from morphotype.geometry.model.patches import Patches, Pyramid
 
-COARSE, MEDIUM, FINE = 75.0, 20.25, 9.0  # spacings of patches, in mm at the usual stature
+COARSE, MIDDLING, MEDIUM, FINE = 75.0, 45.0, 20.25, 9.0  # spacings of patches, in mm at the usual stature
 _ARMS_OUT = np.radians([-20, 10, 50])  # from the standard stance
 _GLANCE_POINTS, _GLANCE_TOLERANCE = 120, 90.0
 _TRIAL = Stage(3, 200, 6, COARSE, 90.0, True)

@@ -1,0 +1,135 @@
+"""Find a body in any pose: the trunk first, and from there the head and each limb. Lengths are mm at the usual stature."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from morphotype.geometry.model.articulated import Stage, fit_stage, match, surprise
+from morphotype.geometry.model.limbs import ARMS, FEET, HANDS, HEAD, LEGS, Limb, likeliest_poses
+from morphotype.geometry.model.model import Found, Model, Posture
+from morphotype.geometry.model.patches import Patches, Pyramid
+from morphotype.geometry.model.search import COARSE, FINE, MEDIUM, MIDDLING
+
+_TRUNK_RADIUS = 105.0  # about half its depth
+_TRUNK_BLUR = 70.0  # trunks differ, and are not round
+_PELVIS_DROPS = (50.0, 200.0)  # how far under the trunk's thickest place the pelvis is first put
+_SAME_TURN = 2.6  # the trace of a rotation by 37°; two trunks that are closer in turn and place are one
+_SAME_PLACE = 60.0
+_TRUNKS = 6  # the best of them get limbs
+_BODIES = 2  # and the best of those get a second try at each limb
+_POSES_OF_A_LIMB = 3
+_HAND_TWISTS = np.radians([-90, -30, 30, 90])  # a hand is flat, so the fit does not find its twist from far away
+_PAST_A_LIMB = 150.0  # how far beyond a limb's bones its skin is looked for
+_PRIOR_WEIGHT = 0.1  # real skin is unlike the model's, so the prior only decides between fits that are nearly as close
+
+_WITH_THIGHS_AND_NECK = ("head", "shoulder", "knee")
+_TRUNK_TRIAL = Stage(7, 300, 6, COARSE, 60.0, False, 4, _WITH_THIGHS_AND_NECK)
+_TRUNK = Stage(4, 500, 10, MIDDLING, 35.0, False, 4, _WITH_THIGHS_AND_NECK)
+_ROUGHLY = Stage(5, 400, 14, MIDDLING, 45.0, True, 5)
+_WHOLE = Stage(4, 600, 30, MIDDLING, 28.0, True, 4)
+_LIMB = Stage(5, 1400, 30, MIDDLING, 32.0, True)
+_HAND_OR_FOOT = Stage(6, 4000, 66, MEDIUM, 20.0, True)
+_CLOSELY = Stage(4, 1400, 66, MEDIUM, 18.0, True, 2)
+_LAST = Stage(4, 1400, 66, FINE, 13.0, False)
+
+_EXPLAINING_POINTS = 1400
+_EXPLAINING_TOLERANCE = 25.0
+_LEAST_TRUST = 0.25  # a patch with less lies about 4 cm from the model, or farther
+_MOST_TRUST = 0.6  # a patch with more is taken, and draws no limb
+
+
+def search_widely(model: Model, pyramid: Pyramid, first: Posture) -> Found:
+    """The scan has about the model's area. `first` is what the quick search found, whose trunk may well be right."""
+
+    def fitted(posture: Posture, stage: Stage) -> Found:
+        return fit_stage(model, posture, pyramid[stage.spacing], stage)
+
+    def cost(found: Found) -> float:
+        return found.misfit + _PRIOR_WEIGHT * surprise(model, found.posture)
+
+    trials = sorted((fitted(each, _TRUNK_TRIAL) for each in _trunk_guesses(model, pyramid[COARSE])), key=cost)
+    bodies = []
+    for trunk in _distinct([first, *(each.posture for each in trials)])[:_TRUNKS]:
+        posture, waiting = fitted(trunk, _TRUNK).posture, [HEAD, *LEGS, *ARMS]
+        while waiting:
+            free = _free(model, posture, pyramid[MIDDLING], tuple(limb.upper.joint for limb in waiting))
+            posture = likeliest_poses(model, posture, waiting.pop(0), free, 1)[0]
+        bodies.append(fitted(fitted(posture, _ROUGHLY).posture, _WHOLE))
+
+    finished = []
+    for posture in _distinct([each.posture for each in sorted(bodies, key=cost)])[:_BODIES]:
+        for limb in (*LEGS, *ARMS, HEAD):
+            posture = _with_best_limb(model, posture, pyramid, limb, _LIMB)
+        finished.append(fitted(fitted(posture, _WHOLE).posture, _CLOSELY))
+    posture = min(finished, key=cost).posture
+    for limb in (*FEET, *HANDS):
+        posture = _with_best_limb(model, posture, pyramid, limb, _HAND_OR_FOOT)
+    return fitted(fitted(posture, _CLOSELY).posture, _LAST)
+
+
+def unexplained_share(model: Model, posture: Posture, pyramid: Pyramid) -> float:
+    """How much of the scan's area lies far from the model."""
+    target = pyramid[MIDDLING]
+    return float(np.average(_trust(model, posture, target, ()) < _LEAST_TRUST, weights=target.areas))
+
+
+def _trust(model: Model, posture: Posture, target: Patches, without: tuple[str, ...]) -> np.ndarray:
+    """For each patch, from 0 to 1, how well the model explains it `without` what hangs on some joints."""
+    sample = model.sample(_EXPLAINING_POINTS, model.modes.shape[2], "", without)
+    matches = match(*posture.posed(sample), sample.area * posture.scale**2, target, _EXPLAINING_TOLERANCE, True)
+    return matches.trust[len(sample.mean) :]
+
+
+def _free(model: Model, posture: Posture, target: Patches, without: tuple[str, ...]) -> Patches:
+    """The patches, with as much of their areas as is left for the limbs that hang on the joints `without`."""
+    trust = _trust(model, posture, target, without)
+    return replace(target, areas=target.areas * (1 - trust) ** 2).keeping(trust < _MOST_TRUST)
+
+
+def _with_best_limb(model: Model, posture: Posture, pyramid: Pyramid, limb: Limb, stage: Stage) -> Posture:
+    """The limb is fitted as it lies, and from each of its likeliest poses."""
+    root, target = posture.skeleton(model)[1][model.joint(limb.upper.joint)], pyramid[stage.spacing]
+    near = target.keeping(np.linalg.norm(target.points - root, axis=1) < (limb.length + _PAST_A_LIMB) * posture.scale)
+    if not len(near.points) or not len((free := _free(model, posture, near, (limb.upper.joint,))).points):
+        return posture
+    if limb in HANDS:
+        starts, stage = [], stage._replace(only=limb.twister)
+        for twist in _HAND_TWISTS:
+            angles = posture.angles.copy()
+            angles[model.joint(limb.twister), 2] = twist
+            starts += likeliest_poses(model, replace(posture, angles=angles), limb, free, 1)
+    else:
+        starts = likeliest_poses(model, posture, limb, free, _POSES_OF_A_LIMB)
+        stage = stage._replace(only=limb.upper.joint)
+    trials = [fit_stage(model, each, free, stage) for each in (posture, *starts)]
+    share = model.sample(stage.points, stage.modes, stage.only, stage.without).area / model.area
+    return min(trials, key=lambda each: share * each.misfit + _PRIOR_WEIGHT * surprise(model, each.posture)).posture
+
+
+def _trunk_guesses(model: Model, patches: Patches) -> list[Posture]:
+    """Skin that is moved inwards by the trunk's radius crowds together inside the trunk, and scatters elsewhere."""
+    ways = (1,) if patches.is_signed else (1, -1)
+    cores = np.vstack([patches.points - way * _TRUNK_RADIUS * patches.normals for way in ways])
+    points, areas = np.tile(patches.points, (len(ways), 1)), np.tile(patches.areas, len(ways))
+    crowding = np.exp(-((cores[:, None] - cores) ** 2).sum(axis=2) / (2 * _TRUNK_BLUR**2)) @ areas
+    weights = areas * (crowding / crowding.max()) ** 3
+    centre = np.average(points, 0, weights)
+    deep, wide, long = np.linalg.eigh(np.cov(points.T, aweights=weights, ddof=0))[1].T
+    standard = Posture.standard(model)
+    return [
+        replace(standard, facing=np.column_stack([left, np.cross(up, left), up]), place=centre - drop * up)
+        for up, left, drop in product((long, -long), (wide, -wide, deep, -deep), _PELVIS_DROPS)
+    ]
+
+
+def _distinct(postures: list[Posture]) -> list[Posture]:
+    """Without those whose pelvis lies as an earlier one's does."""
+    kept: list[Posture] = []
+    for each in postures:
+        if not any(
+            np.trace(each.facing.T @ other.facing) > _SAME_TURN and np.linalg.norm(each.place - other.place) < _SAME_PLACE
+            for other in kept
+        ):
+            kept.append(each)
+    return kept
