@@ -1,10 +1,12 @@
 """What every part has."""
 
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
+from morphotype.elements import CACHED, element
 from morphotype.geometry.cleaning import Cleaned
 from morphotype.geometry.faults.mesh import mesh_signs
 from morphotype.geometry.faults.signs import Sign
@@ -14,11 +16,29 @@ from morphotype.geometry.registration.template import lying_on
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import Surface, centres_and_normals, outward_surface
 from morphotype.geometry.tape import Measurements
+from morphotype.reasons import Reason
 from morphotype.spaces.currents.exact import Current
 
 _SIZE_OF_LIMITS = 600.0  # the limits for a body's mesh suit any object of this size, in mm
 _MOST_CORRESPONDING = 200_000  # denser scans are raw, and their vertices would fill the cache
 _PAPERS_POINTS = (10_000, 16_000)  # around the 12,500 of the homology paper's bodies
+
+
+@element(CACHED + "remarks")
+@dataclass(frozen=True)
+class Remarks:
+    """What one scan shows by itself, beside its signs of faults.
+
+    Attributes
+    ----------
+    pose : how the person stood, or "" if as asked.
+    defects : the flaws that leave it usable.
+    refusal : why what the person came for is lost, if it is.
+    """
+
+    pose: str = ""
+    defects: list[Reason] = field(default_factory=list)
+    refusal: Reason | None = None
 
 
 class Part:
@@ -111,8 +131,15 @@ class Part:
         return Measurements()
 
     def signs(self) -> dict[str, Sign]:
-        """Of faults, by kind."""
+        """Of the faults that would make it `faulty`, by kind."""
         return mesh_signs(self.surface, self.size / _SIZE_OF_LIMITS) if self.surface else {}
+
+    def remarks(self) -> Remarks:
+        return Remarks()
+
+    def is_vital(self, point: np.ndarray) -> bool:
+        """Whether a flaw at this point [3] makes the whole scan faulty."""
+        return True
 
     @property
     def may_correspond(self) -> bool:

@@ -5,21 +5,24 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.geometry.body.anatomy import anatomy
-from morphotype.geometry.body.framing import USUAL_STATURE_MM, clean_and_find, find_framed
+from morphotype.geometry.body.framing import NOT_UPRIGHT, POSE_NOT_FOUND, USUAL_STATURE_MM, clean_and_find, find_framed
 from morphotype.geometry.body.head import shoulder_height, with_neutral_head
 from morphotype.geometry.body.measuring import BODY_MEASUREMENTS, MAIN_MEASUREMENTS, measure_found
 from morphotype.geometry.body.trunk import in_trunk
 from morphotype.geometry.cleaning import Cleaned
-from morphotype.geometry.faults.body import body_signs
+from morphotype.geometry.body.flaws import CORE, zones
+from morphotype.geometry.body.verdict import Verdict
 from morphotype.geometry.faults.signs import Sign
 from morphotype.geometry.framing import Frame
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import Surface, cropped
 from morphotype.geometry.tape import Measurements
-from morphotype.parts.base import Part
+from morphotype.parts.base import Part, Remarks
+from morphotype.reasons import because
 
 _MOST_UNKNOWN = 0.08  # of the skin, for the person's shape to be known
+_WHAT_THEY_CAME_FOR = ("chest_girth_mm", "waist_girth_mm", "hip_girth_mm")
 
 
 class Body(Part):
@@ -49,17 +52,43 @@ class Body(Part):
         return self.found.surface
 
     @cached_property
+    def verdict(self) -> Verdict:
+        return Verdict.of(self.found)
+
+    @cached_property
     def neutral(self) -> Scan | None:
-        is_unknown = (self.found.is_gap | self.found.is_clothed)[anatomy().is_shape]
-        if self.frame.doubt or self.found.has_skirt or is_unknown.mean() > _MOST_UNKNOWN:
+        if self.frame.doubt:
             return None
-        return Scan(self.found.unposed.neutral, self.fit.model.faces)
+        body, found = anatomy(), self.found
+        if (found.is_gap | found.is_covered)[body.is_shape & ~body.is_foot].mean() > _MOST_UNKNOWN:
+            return None
+        is_untrusted = np.any([found.is_covered, *(each.spoils for each in self.verdict.defects)], axis=0)
+        return Scan(found.unposed.neutral(is_untrusted), self.fit.model.faces)
 
     def measure(self) -> Measurements:
-        return measure_found(self.found)
+        return measure_found(self.found, self.verdict.defects)
 
     def signs(self) -> dict[str, Sign]:
-        return body_signs(self.found)
+        return self.verdict.signs
+
+    def remarks(self) -> Remarks:
+        stance, doubt = self.found.stance, self.frame.doubt
+        if doubt.endswith(NOT_UPRIGHT):
+            return Remarks(stance.words, [], because("pose", pose=stance.words, advice=stance.advice))
+        if doubt:
+            return Remarks(refusal=because("pose_not_found") if doubt.endswith(POSE_NOT_FOUND) else None)
+        covers = [because(each.what if each.hides.any() else "hair_left_out", place=each.place) for each in self.found.covers]
+        defects = [*covers, *(because(each.kind, place=each.place) for each in self.verdict.defects)]
+        refusal = None
+        if all(name in self.measurements.reasons for name in _WHAT_THEY_CAME_FOR):
+            if self.found.is_covered[anatomy().is_torso].any():
+                refusal = because("dressed", covers="; ".join(each.cause for each in covers))
+            elif any(map(stance.spoiling, _WHAT_THEY_CAME_FOR)):
+                refusal = because("pose", pose=stance.words, advice=stance.advice)
+        return Remarks(stance.words, defects, refusal)
+
+    def is_vital(self, point: np.ndarray) -> bool:
+        return bool(zones()[CORE][self.fit.owners(point[None])[0]])
 
     def with_neutral_head(self, framed: Scan) -> Scan:
         return with_neutral_head(framed, self.found)

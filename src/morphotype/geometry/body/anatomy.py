@@ -145,6 +145,15 @@ class Anatomy:
     def region(self, name: str) -> np.ndarray:
         return self.regions == name
 
+    @cached_property
+    def limb_ends(self) -> dict[str, np.ndarray]:
+        """The vertices of the `head`, and of each side's `arm`, `leg` and `foot`. An arm is its forearm, and a leg its calf."""
+        ends = {"head": np.flatnonzero(self.is_head)}
+        for side, sign in SIDES.items():
+            for region, name in (("forearm", "arm"), ("calf", "leg"), ("foot", "foot")):
+                ends[f"{side} {name}"] = np.flatnonzero(self.region(region) & (sign * self.x > 0) & ~self.is_sole)
+        return ends
+
     def name_ring(self, vertices: np.ndarray) -> str:
         """For a ring of vertices around the trunk or a limb, such as `waist` or `left calf`."""
         middle = vertices[np.argsort(self.z[vertices])[len(vertices) // 2]]

@@ -1,21 +1,95 @@
-"""Where loose clothes hide a body. Lengths are at the usual stature."""
+"""Where clothes, shoes or loose hair hide a body. Lengths are mm at the usual stature; levels are those of `anatomy`.
+
+Underwear follows the skin, and counts as skin. Other cloth hangs: it bridges the hollows, has upright folds, and ends in a
+hem. Each kind of cover has a score, and is there if that is above 1.
+"""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from morphotype.geometry.body.anatomy import anatomy
+from morphotype.geometry.body.anatomy import SIDES, anatomy
+from morphotype.geometry.body.stance import ELBOW_BENT, KNEE_BENT, Stance
+from morphotype.geometry.body.tubes import DIRECTIONS, Tube
+from morphotype.geometry.faults.residuals import Residuals
 from morphotype.geometry.model.fit import Fit
+from morphotype.libraries import scipy
+
+_AMONG_OTHER_CLOTHES = 0.6  # someone who wears shoes or one garment is likely to wear more, so a lower score tells
 
 _LEAST_SKIRT = 25_000.0  # mm² off the legs; bare ones leave under half of that
 _OVER_THE_NOISE = 3.0  # a noisy scan leaves something over everywhere
-_SKIRTS_TOP = 0.585  # a level: a skirt lies on the hips, and how loosely cannot be told
-_UNDER_THE_HEM = 25.0  # mm that the hem still hides from a scanner
-_LOOSE_ON_A_LIMB = 16.0  # outside what the rest of the body implies
-_HOLLOW_LEVELS, _LEAST_HOLLOW = np.linspace(0.53, 0.75, 9), 15.0  # a bare back sinks deeper than that, in mm
-_UNDER_A_LOOSE_TOP, _UNLIKE_A_BODY = (0.5, 0.7), 4.0  # a few people have flat backs, but the model knows those
-_ROUNDS = 6
-_MOSTLY_COVERED = 0.5  # surface that lies over the skin, for each share of the skin's own
+_WAISTBAND = 0.585  # a level: a skirt or trousers lie on the hips, and how loosely cannot be told
+_LEAST_SEEN_FEET = 0.5  # a share; with less, the cloth reaches the floor
+_UNDER_THE_HEM = 0.015  # of stature, which a hem still hides from a scanner
+
+_TOP = (0.49, 0.8)  # the levels between which a top may hang clear of the skin
+_SHORT_SLEEVE = 0.69  # the level down to which a top is taken to cover the arms, even if no hem is seen
+_BACK_LEVELS = np.linspace(0.53, 0.75, 9)  # from the seat to the shoulder blades
+_FOLD_RADIUS = 45.0
+_FOLDS_PER_HOLLOW = 0.068  # bare backs stay under this height of folds, for each mm of their hollow
+_FLATTEST_BACK = 10.0  # added to a hollow, so that a flat bare back is no top
+
+_TALLEST_BARE_STEP = 6.5  # around three quarters of both legs, or of both arms
+_HEM_SLICES = 7  # a hem is seldom level
+_LEG_LEVELS = (0.07, 0.41)
+_ARM_LEVELS = (0.56, 0.72)
+_ANKLE = (0.08, 0.11)
+_CALF = (0.17, 0.24)
+_KNEE = 0.32  # the level of its top
+_USUAL_TAPER = 0.6  # an ankle's girth over its calf's
+_LOOSE_SHINS = 1.6  # the height of relief on shins, times how much less they taper than usual
+
+_TOP_OF_A_SHOE = 0.075  # a level
+_THICKEST_BARE_TOES = 41.0  # in mm of the person's own, a little behind their tips
+_TOES = (0.8, 0.9)  # of the foot's length
+
+_NECK = (0.83, 0.89)
+_MOST_HIDDEN_NECK = 0.45  # a ponytail hides less of it
+_HAIR_ON_THE_NECK = 11.0  # outside the neck that the head and the shoulders imply
+_LONG_HAIR = 3000.0  # mm² that lie clear of the head, the neck and the upper back
+
+
+class Cover(NamedTuple):
+    """`what` is `clothes`, `shoes` or `hair`. It lies on a `place`, and `hides` [v] some of the skin."""
+
+    what: str
+    place: str
+    hides: np.ndarray
+
+
+def covers_of(stance: Stance, tubes: dict[str, Tube], residuals: Residuals, stature: float) -> list[Cover]:
+    """The fit is upright. `stature` is in mm, or what the proportions suggest."""
+    fit, body = stance.fit, anatomy()
+    shoes = Cover("shoes", "feet", body.z < _TOP_OF_A_SHOE)
+    top = Cover("clothes", "trunk", (body.z > np.where(body.is_arm, _SHORT_SLEEVE, _TOP[0])) & (body.z < _TOP[1]))
+    has_shoes = _shoes(fit, stature) / residuals.coarseness > 1
+    garments = [(_top(fit, residuals), top), _sleeves(stance, tubes, residuals), _trousers(stance, tubes, residuals)]
+    is_dressed = has_shoes or any(score > 1 for score, _ in garments)
+    clothes = [cover for score, cover in garments if score > (_AMONG_OTHER_CLOTHES if is_dressed else 1)]
+    return clothes + ([shoes] if has_shoes else []) + _hair(fit, residuals)
+
+
+def _sleeves(stance: Stance, tubes: dict[str, Tube], residuals: Residuals) -> tuple[float, Cover]:
+    body = anatomy()
+    score, level = _hem([tubes[f"{side} arm"] for side in SIDES], _ARM_LEVELS, residuals.noisiness)
+    hides = body.is_arm & (body.z > level - 2 * _UNDER_THE_HEM) & (body.z < _TOP[1])
+    return 0.0 if stance.has(ELBOW_BENT) else score, Cover("clothes", "arms", hides)
+
+
+def _trousers(stance: Stance, tubes: dict[str, Tube], residuals: Residuals) -> tuple[float, Cover]:
+    """Or shorts, or a skirt."""
+    fit, body, legs = stance.fit, anatomy(), [tubes[f"{side} leg"] for side in SIDES]
+    score, level = (0.0, 0.0) if stance.has(KNEE_BENT) else _hem(legs, _LEG_LEVELS, residuals.noisiness)
+    if (is_cloth := skirt(fit)).any():
+        score, level = np.inf, np.quantile(body.z[fit.remainder.nearest[is_cloth]], 0.02)
+    elif (of_shins := _loose_shins(legs, residuals)) > _AMONG_OTHER_CLOTHES:
+        score, level = max(score, of_shins), 0.0
+    hides = ~body.is_arm & ~body.is_foot & (body.z > level - _UNDER_THE_HEM) & (body.z < _WAISTBAND)
+    if fit.is_seen[body.is_foot & ~body.is_sole].mean() < _LEAST_SEEN_FEET:
+        hides |= body.is_leg
+    return score, Cover("clothes", "hips and legs", hides)
 
 
 def skirt(fit: Fit) -> np.ndarray:
@@ -29,37 +103,66 @@ def skirt(fit: Fit) -> np.ndarray:
     return is_cloth & (2 * least > max(_LEAST_SKIRT, _OVER_THE_NOISE * noise))
 
 
-def _waist_hollow(fit: Fit) -> float:
-    """How far the back, or a side, sinks behind a string from the shoulder blades to the seat. Cloth hangs straight."""
+def _top(fit: Fit, residuals: Residuals) -> float:
+    """A bare back is hollow at the waist, and has no upright folds but the spine's furrow, which the model knows."""
     body = anatomy()
-    rings = [fit.vertices[body.level(level)] / fit.posture.scale for level in _HOLLOW_LEVELS]
-    ways = fit.posture.facing[:, :2] @ np.array([[0, 1, -1], [1, 0, 0]])
-    outlines = np.array([ring[(ring @ ways).argmax(axis=0)] for ring in rings])
-    reaches, heights = np.einsum("lwk,kw->lw", outlines, ways), outlines @ fit.posture.facing[:, 2]
+    is_back = body.is_torso & (body.z > 0.56) & (body.z < 0.78) & (fit.model.normals[:, 1] > 0.5)
+    folds = np.median(abs(residuals.ridges(_FOLD_RADIUS)[is_back]))
+    rings = [fit.unposed(fit.vertices[rows], rows) for rows in map(body.level, _BACK_LEVELS)]
+    _, backs, heights = np.array([ring[ring[:, 1].argmax()] for ring in rings]).T
+    # How far the back sinks behind a string that is stretched over it.
     low, middle, high = np.array(list(combinations(range(len(rings)), 3))).T
     shares = (heights[middle] - heights[low]) / np.maximum(heights[high] - heights[low], 1)
-    return float((reaches[low] + shares.clip(0, 1) * (reaches[high] - reaches[low]) - reaches[middle]).max())
+    hollow = max((backs[low] + shares.clip(0, 1) * (backs[high] - backs[low]) - backs[middle]).max(), 0)
+    return float(folds / (hollow + _FLATTEST_BACK) / _FOLDS_PER_HOLLOW)
 
 
-def clothed(fit: Fit) -> np.ndarray:
-    """[v] whether something loose lies over the skin."""
-    body, rest, scale = anatomy(), fit.remainder, fit.posture.scale
-    is_outside = (rest.heights > 0) & (rest.nearest >= 0)
-    over = np.bincount(rest.nearest[is_outside], rest.patches.areas[is_outside], len(fit.vertices)) / fit.edge**2
-    slack = np.einsum("ij,ij->i", fit.vertices - fit.expected, fit.normals) / scale
-    over, slack = fit.model.smoother(np.column_stack([np.minimum(over, 4), slack]), _ROUNDS).T
-    is_limb = (body.is_arm & (body.z < 0.72)) | (body.z < 0.4)
-    is_clothed = (
-        ((over > _MOSTLY_COVERED) | (is_limb & (slack > _LOOSE_ON_A_LIMB)))
-        & ~body.is_head
-        & ~body.is_hand
-        & ~body.is_foot
-    )
-    is_clothed &= ~body.is_blind_spot
-    midriff = ~body.is_arm & (body.z > _UNDER_A_LOOSE_TOP[0]) & (body.z < _UNDER_A_LOOSE_TOP[1])
-    if np.sqrt(np.mean(slack[midriff] ** 2)) > _UNLIKE_A_BODY and _waist_hollow(fit) < _LEAST_HOLLOW:
-        is_clothed |= midriff
-    if (is_cloth := skirt(fit)).any():
-        hem = np.quantile(rest.patches.points[is_cloth, 2], 0.02) - _UNDER_THE_HEM * scale
-        is_clothed |= ~body.is_arm & (body.z < _SKIRTS_TOP) & (fit.vertices[:, 2] > hem)
-    return is_clothed
+def _hem(limbs: list[Tube], levels: tuple[float, float], noisiness: float) -> tuple[float, float]:
+    """The score and the level of a step inwards that runs around both limbs, each between these levels."""
+    found = []
+    for tube in limbs:
+        steps = np.sort(scipy.ndimage.maximum_filter1d(tube.steps, _HEM_SLICES, axis=0))[:, len(DIRECTIONS) // 4]
+        steps *= (tube.levels > levels[0]) & (tube.levels < levels[1])
+        found.append((steps.max() / (_TALLEST_BARE_STEP * noisiness**2), tube.levels[steps.argmax()]))
+    return float(min(score for score, _ in found)), float(min(level for _, level in found))
+
+
+def _loose_shins(legs: list[Tube], residuals: Residuals) -> float:
+    """Trousers that reach the shoes have no hem to see. But they have folds, and do not narrow to the ankle."""
+    body, scores = anatomy(), []
+    for tube, sign in zip(legs, SIDES.values(), strict=True):
+        ankle, calf = (tube.girths[(tube.levels > low) & (tube.levels < high)] for low, high in (_ANKLE, _CALF))
+        if not len(ankle) or not len(calf):
+            return 0.0
+        is_shin = body.is_leg & (sign * body.x > 0) & (body.z > _ANKLE[0]) & (body.z < _KNEE)
+        relief = np.mean(abs(residuals.heights[is_shin])) / residuals.noisiness
+        scores.append(relief * (np.median(ankle) / calf.max() - _USUAL_TAPER) / _LOOSE_SHINS)
+    return float(min(scores))
+
+
+def _shoes(fit: Fit, stature: float) -> float:
+    """Bare toes are thin, and the toe of a shoe has a sole under it and room above."""
+    body, thicknesses = anatomy(), []
+    for sign in SIDES.values():
+        rows = np.flatnonzero(body.is_foot & (sign * body.x > 0))
+        _, y, z = fit.unposed(fit.vertices[rows], rows).T
+        ahead = (y.max() - y) / np.ptp(y)
+        toes = z[(ahead > _TOES[0]) & (ahead < _TOES[1])]
+        thicknesses.append(np.ptp(toes) if len(toes) else 0.0)
+    return float(min(thicknesses) * stature / np.ptp(fit.model.mean[:, 2]) / _THICKEST_BARE_TOES)
+
+
+def _hair(fit: Fit, residuals: Residuals) -> list[Cover]:
+    """Loose hair is either taken for the neck, which is then far too thick; or it is left over.
+
+    The fit sees past a bun or a ponytail, so they hide nothing.
+    """
+    body, rest = anatomy(), fit.remainder
+    is_neck = (body.z > _NECK[0]) & (body.z < _NECK[1]) & (abs(body.x) < 0.05)
+    is_hair = (body.may_be_under_hair | is_neck)[rest.nearest] & (rest.heights > 0) & (rest.nearest >= 0)
+    is_left_over = rest.patches.areas[is_hair].sum() > _LONG_HAIR * (fit.posture.scale * residuals.noisiness) ** 2
+    is_too_thick = residuals.heights[is_neck & (body.y > -0.01)].mean() > _HAIR_ON_THE_NECK
+    if is_too_thick or (is_left_over and (~fit.is_seen[is_neck]).mean() > _MOST_HIDDEN_NECK):
+        is_under = body.may_be_under_hair & ((residuals.heights > _HAIR_ON_THE_NECK / 2) | ~fit.is_seen)
+        return [Cover("hair", "neck", is_neck | body.is_scalp | is_under)]
+    return [Cover("hair", "back of the head", np.zeros_like(is_neck))] if is_left_over else []

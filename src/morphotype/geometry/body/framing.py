@@ -10,12 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.bundled import bundled_arrays
-from morphotype.geometry.body.anatomy import anatomy
-from morphotype.geometry.body.cover import clothed, skirt
+from morphotype.geometry.body.anatomy import SIDES, anatomy
+from morphotype.geometry.body.cover import Cover, covers_of, skirt
 from morphotype.geometry.body.fitting import fit_body
 from morphotype.geometry.body.stance import Stance
+from morphotype.geometry.body.tubes import Tube, tubes_of
 from morphotype.geometry.body.unposing import Unposed, lost_height
 from morphotype.geometry.cleaning import Cleaned, Plane, clean, plane_through
+from morphotype.geometry.faults.residuals import Residuals
 from morphotype.geometry.framing import (
     AXES,
     Frame,
@@ -34,6 +36,8 @@ from morphotype.threads import one_thread
 
 STATURE_MM = (700.0, 2400.0)  # from a toddler who stands to the tallest
 USUAL_STATURE_MM = 1700.0
+POSE_NOT_FOUND = "the pose could not be followed"
+NOT_UPRIGHT = "the pose is too far from upright"
 
 _LIKE_ITS_PROPORTIONS = 1.55  # a guessed unit gives a stature within this factor of what the proportions suggest
 _UPRIGHT, _LEVEL_SOLES, _LIKE_A_FLOOR, _SQUARE_ON = 4.0, 3.0, 12.0, 15.0  # degrees
@@ -44,6 +48,9 @@ _CLUTTERED = 0.7  # of the surface unexplained: then the person is the lesser pa
 _NOTHING_ELSE = 0.03  # of the surface; a floor holds a tenth at least
 # Shares that standing bodies stay within, and other poses and things do not.
 _MOST_UNEXPLAINED, _WORST_MISFIT, _LEAST_SEEN = 0.27, 0.55, 0.2
+_ADRIFT = 0.45  # a limb of the model that lies on the scan with a smaller share has not been found
+_A_LIMB = 0.02  # of the surface: a little less than a forearm
+_LYING = 40.0  # degrees from the vertical
 _ON_ITS_SIDE = 0.9  # the cosine from which a failed fit's sideways axis is nearly up, and says nothing
 
 
@@ -67,17 +74,26 @@ class FoundBody:
         return Unposed(self.stance, self.floor)
 
     @cached_property
-    def is_clothed(self) -> np.ndarray:
-        return clothed(self.fit)
+    def tubes(self) -> dict[str, Tube]:
+        return tubes_of(self.fit)
 
     @cached_property
-    def has_skirt(self) -> bool:
-        return bool(skirt(self.fit).any())
+    def residuals(self) -> Residuals:
+        return Residuals(self.fit, self.surface)
+
+    @cached_property
+    def covers(self) -> list[Cover]:
+        return covers_of(self.stance, self.tubes, self.residuals, self.stature)
+
+    @cached_property
+    def is_covered(self) -> np.ndarray:
+        """[v] whether clothes, shoes or hair hide the skin."""
+        return np.any([np.zeros(len(self.fit.vertices), bool), *(cover.hides for cover in self.covers)], axis=0)
 
     @cached_property
     def is_gap(self) -> np.ndarray:
         """[v] whether the scan lacks skin that a scanner could have seen."""
-        return self.fit.is_gap & ~anatomy().is_blind_spot & ~anatomy().is_head & ~self.is_clothed
+        return self.fit.is_gap & ~anatomy().is_blind_spot & ~anatomy().is_head & ~self.is_covered
 
 
 def frame_body(scan: Scan, units: str | None = None, up: str | None = None, floors: Sequence[Plane] = ()) -> Frame:
@@ -158,14 +174,17 @@ def find_body(cleaned: Cleaned, units: str | None = None, up: str | None = None,
     stature += lost_height(pose, axes @ vertical) / scale
     stature = max(stature, 0.1 * length)  # a fit that has failed may lie any way up
 
-    doubt = _doubt(fit)
+    doubt = _doubt_of_all(fit)
     usual = USUAL_STATURE_MM if doubt else _apparent_stature(fit)
     plausible = STATURE_MM if units else np.clip(usual * _LIKE_ITS_PROPORTIONS ** np.array([-1, 1]), *STATURE_MM)
     unit = choose_unit(stature, (plausible[0], plausible[1]), USUAL_STATURE_MM, units, usual)
-    frame = Frame(rotation, origin, *unit, nearest_axis(vertical), doubt and f"not a whole standing body: {doubt}")
+    frame = Frame(rotation, origin, *unit, nearest_axis(vertical))
     fit = fit.moved(rotation @ axes.T, frame.scale * rotation @ (spread.centre - origin), frame.scale / scale)
     surface = surface and replace(surface, scan=frame.apply(surface.scan))
-    return FoundBody(cleaned, frame, fit, surface, float(stature * frame.scale))
+    found = FoundBody(cleaned, frame, fit, surface, float(stature * frame.scale))
+    if doubt := doubt or _doubt_of_parts(found):
+        return replace(found, frame=replace(frame, doubt=f"not a whole standing body: {doubt}"))
+    return found
 
 
 def _upright(stance: Stance) -> np.ndarray:
@@ -229,12 +248,26 @@ def _apparent_stature(fit: Fit) -> float:
     return float(np.exp(terms[0] + terms[1:] @ fit.posture.scores[fit.model.gestures :]))
 
 
-def _doubt(fit: Fit) -> str:
-    body, unexplained = anatomy(), fit.remainder.patches.areas[~skirt(fit)].sum() / fit.scanned.areas.sum()
+def _doubt_of_all(fit: Fit) -> str:
+    unexplained = fit.remainder.patches.areas[~skirt(fit)].sum() / fit.scanned.areas.sum()
     if unexplained > _CLUTTERED:
         return "there is clutter, or a floor too rough to remove"
     if unexplained > _MOST_UNEXPLAINED or fit.misfit > _WORST_MISFIT:
         return "it is in another pose, or only a part, or another thing"
-    if fit.is_seen[body.is_head].mean() < _LEAST_SEEN:
+    return ""
+
+
+def _doubt_of_parts(found: FoundBody) -> str:
+    """A part of the model that lies on nothing is missing only if no part of the scan is left over. Else the fit has failed."""
+    fit, body = found.fit, anatomy()
+    if found.stance.plumb_line[2] < np.cos(np.radians(_LYING)):
+        return "it does not stand upright on the axis that was given, or on its floor"
+    seen = {name: fit.is_seen[rows].mean() for name, rows in body.limb_ends.items()}
+    lost = [name for name, share in seen.items() if share < _ADRIFT and not found.is_covered[body.limb_ends[name]].any()]
+    if lost and fit.remainder.patches.areas[~skirt(fit)].sum() > _A_LIMB * fit.scanned.areas.sum():
+        return POSE_NOT_FOUND
+    if "head" in lost and seen["head"] < _LEAST_SEEN:
         return "there is no head on top"
-    return "there are no feet" if fit.is_seen[body.is_foot & ~body.is_sole].mean() < _LEAST_SEEN else ""
+    if all(f"{side} foot" in lost and seen[f"{side} foot"] < _LEAST_SEEN for side in SIDES):
+        return "there are no feet"
+    return "" if found.stance.is_standing else NOT_UPRIGHT

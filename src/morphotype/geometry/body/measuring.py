@@ -1,6 +1,6 @@
 """The measurements of a body: which there are, and what each tape could not see."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,14 +8,20 @@ import numpy as np
 from morphotype.geometry.body.anatomy import SIDES, anatomy
 from morphotype.geometry.body.framing import FoundBody, find_framed
 from morphotype.geometry.body.tailor import ANKLE, CALF, KNEE, Tailor
+from morphotype.geometry.body.verdict import Defect, Verdict
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.surface import centres_and_normals
 from morphotype.geometry.tape import GAP, Measurements, Tape, taken
 from morphotype.threads import one_thread
 
-_WIDEST_GAP, _MOST_CLOTHED = 0.2, 0.35  # of a tape
+# Shares of a tape:
+_WIDEST_GAP = 0.2
+_MOST_COVERED = 0.35
+_MOST_FLAWED = 0.15
+
 _MOST_UNKNOWN = 0.01  # of a volume, or of the skin around it
-_CLOTHED = "clothes hide it"
+_UNDER = {"clothes": "clothes hide it", "shoes": "shoes hide it", "hair": "hair hides it"}
+_FROM_THE_FLOOR = ("stature_mm", "outside_leg_mm", *(f"{name}_height_mm" for name in ("crotch", "waist", "hip", "bust")))
 _NOWHERE = np.empty((0, 3))
 
 
@@ -88,32 +94,44 @@ def measure_body(body: Scan) -> Measurements:
     >>> bool(1500 < mt.measure_body(body).values["stature_mm"] < 1900)
     True
     """
-    return measure_found(find_framed(body))
+    found = find_framed(body)
+    return measure_found(found, Verdict.of(found).defects)
 
 
 @one_thread
-def measure_found(found: FoundBody) -> Measurements:
+def measure_found(found: FoundBody, defects: Sequence[Defect]) -> Measurements:
+    """A value is blank if its tape lies under a cover, on a flaw or across a gap; or if the pose spoils it."""
     tailor = Tailor.of(found)
     takers = {name: partial(take, tailor) for name, take in _ONCE.items()}
     for side, sign in SIDES.items():
         takers |= {f"{side}_{name}": partial(take, tailor, sign) for name, take in _ON_EACH_SIDE.items()}
     tapes, reasons = taken(takers)
 
-    signs, unseen = np.column_stack([found.is_clothed, found.is_gap, ~found.fit.is_seen]), {}
-    for name, shares in _shares(tapes, found, signs).items():
-        if shares[0] > _MOST_CLOTHED or shares[1] > _WIDEST_GAP:
-            reasons[name] = _CLOTHED if shares[0] > _MOST_CLOTHED else GAP
+    obstacles = [(_UNDER[cover.what], cover.hides, _MOST_COVERED) for cover in found.covers]
+    obstacles += [(f"a flaw at the {each.place} touches it", each.spoils, _MOST_FLAWED) for each in defects]
+    obstacles.append((GAP, found.is_gap, _WIDEST_GAP))
+    on_the_feet = next((cover.what for cover in found.covers if cover.hides[anatomy().is_sole].all()), "")
+    marked, unseen = np.column_stack([*(where for _, where, _ in obstacles), ~found.fit.is_seen]), {}
+    for name, shares in _shares(tapes, found, marked).items():
+        side, plain = name.split("_", 1) if name in SIDED_MEASUREMENTS else ("", name)
+        causes = [words for (words, _, most), share in zip(obstacles, shares, strict=False) if share > most]
+        if on_the_feet and plain in _FROM_THE_FLOOR:
+            causes.append(f"{on_the_feet} hide the soles")
+        if pose := found.stance.spoiling(plain, side):
+            causes.append(f"the pose changes it ({pose})")
+        if causes:
+            reasons[name] = causes[0]
             del tapes[name]
-        unseen[name] = float(shares[2])
-    ends = np.cumsum([len(tape.path) for tape in tapes.values()])[:-1]
-    posed = found.unposed.on_the_scan(np.vstack([tape.path for tape in tapes.values()]))
-    paths = dict(zip(tapes, np.split(posed, ends), strict=True))
+        unseen[name] = float(shares[-1])
+    ends = np.cumsum([len(tape.path) for tape in tapes.values()], dtype=int)
+    posed = found.unposed.on_the_scan(np.vstack([_NOWHERE, *(tape.path for tape in tapes.values())]))
+    paths = dict(zip(tapes, np.split(posed, ends), strict=False))
 
     sheet = Measurements(sides={name: tapes[name].value if name in tapes else np.nan for name in SIDED_MEASUREMENTS})
     for name in BODY_MEASUREMENTS:
         own = [f"{side}_{name}" for side in SIDES] if name in _ON_EACH_SIDE else [name]
         if name == "volume_l":
-            sheet.values[name], reason = _volume(found)
+            sheet.values[name], reason = _volume(found, defects)
         elif given := [each for each in own if each in tapes]:
             sheet.values[name], reason = sum(tapes[each].value for each in given) / len(given), ""
             sheet.paths[name], sheet.unseen[name] = paths[given[-1]], sum(unseen[each] for each in given) / len(given)
@@ -144,11 +162,13 @@ def _shares(tapes: dict[str, Tape], found: FoundBody, signs: np.ndarray) -> dict
     return dict(zip(tapes, np.transpose(sums[:-1] / (sums[-1] + 1e-12)), strict=True))
 
 
-def _volume(found: FoundBody) -> tuple[float, str]:
+def _volume(found: FoundBody, defects: Sequence[Defect]) -> tuple[float, str]:
     """The divergence theorem gives it along each axis. Where the three disagree, holes matter, and the fit fills them."""
-    if found.has_skirt:
-        return np.nan, _CLOTHED
-    meshes = [found.surface.scan] if found.surface else []
+    if hiding := [cover for cover in found.covers if cover.hides.any()]:
+        return np.nan, _UNDER[hiding[0].what]
+    # The scan's own mesh may hold a bun or a second forearm, and the fit holds neither.
+    is_all_body = not found.covers and not any(each.spoils.any() for each in defects)
+    meshes = [found.surface.scan] if found.surface and is_all_body else []
     if found.is_gap[anatomy().is_shape & ~anatomy().is_foot].mean() <= _MOST_UNKNOWN:
         meshes.append(Scan(found.fit.vertices, found.fit.model.faces))
     for mesh in meshes:

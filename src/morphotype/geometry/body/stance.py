@@ -52,9 +52,9 @@ class Departure(NamedTuple):
 
 
 _LOOK_AHEAD = "look straight ahead"
-_ARMS_DOWN = "hold the arms straight, a little away from the sides"
+_ARMS_DOWN = "hold the arms straight and a little away from the sides"
 _UPRIGHT = "stand upright"
-_ON_BOTH_FEET = "stand on both feet, with straight legs about hip-width apart"
+_ON_BOTH_FEET = "keep the legs straight and hip-width apart"
 
 HEAD_BOWED = Departure("head", "bowed", _LOOK_AHEAD, 20, _HEAD_JOINTS, 28, _NECK)
 HEAD_BACK = Departure("head", "tipped back", _LOOK_AHEAD, 22, _HEAD_JOINTS, 28, _NECK)
@@ -71,7 +71,7 @@ FEET_APART = Departure("feet", "wide apart", _ON_BOTH_FEET, 8, _LEG_JOINTS, 22, 
 STRIDE = Departure("one leg", "forward", _ON_BOTH_FEET, 12, _LEG_JOINTS, 45, (*_HIPS, *_CROTCH, "thigh_girth_mm"))
 KNEE_BENT = Departure("knee", "bent", _ON_BOTH_FEET, 15, _ALL_JOINTS, 45, _LEG)
 FOOT_TURNED = Departure("foot", "turned out", "point the toes forwards", 40)
-TIPTOE = Departure("heels", "raised", "stand with the heels on the floor", 7, _LEG_JOINTS)
+TIPTOE = Departure("heels", "raised", "keep the heels on the floor", 7, _LEG_JOINTS)
 
 _PLURALS = {"arm": "arms", "elbow": "elbows", "knee": "knees", "foot": "feet"}
 
@@ -113,12 +113,22 @@ class Stance:
         """Such as `head bowed; left arm raised`, or "" for the pose that was asked for."""
         return "; ".join(dict.fromkeys(self._words(departure) for departure, _ in self.departures))
 
-    def spoiling(self, measurement: str, side: str) -> tuple[str, str] | None:
-        """The words and the advice for the first departure that spoils a measurement, on one `side` or as a whole."""
+    @property
+    def advice(self) -> str:
+        """How to stand instead."""
+        return ", and to ".join(dict.fromkeys(departure.advice for departure, _ in self.departures))
+
+    def spoiling(self, measurement: str, side: str = "") -> str:
+        """The words for the first departure that spoils a measurement, on one `side` or as a whole; or ""."""
         for (departure, own), angle in self.departures.items():
             if angle > departure.repairable and measurement in departure.spoils and (own == side or not (own and side)):
-                return self._words(departure), departure.advice
-        return None
+                return self._words(departure)
+        return ""
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether the trunk is upright enough for anything to be measured on it."""
+        return not any(each.spoils == _TRUNK and angle > each.repairable for (each, _), angle in self.departures.items())
 
     def _words(self, departure: Departure) -> str:
         sides = [side for each, side in self.departures if each == departure]

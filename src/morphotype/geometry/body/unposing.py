@@ -17,7 +17,7 @@ from morphotype.geometry.model.skinning import skinned
 from morphotype.libraries import scipy
 
 _ANKLES = 0.05  # a level
-_AROUND_A_SHOULDER = 10  # rounds of smoothing, over which the scan's own shoulder gives way to the model's
+_FADING_ROUNDS = 10  # of smoothing, over which the scan's own shape gives way to the model's
 
 
 def lost_height(stance: Stance, vertical: np.ndarray) -> float:
@@ -53,13 +53,18 @@ class Unposed:
         if not raised:
             return vertices
         is_strained = (body.arm_shares > 0.05) & (body.arm_shares < 0.95) & np.isin(np.sign(body.x), raised)
-        shares = np.minimum(2 * fit.model.smoother(is_strained, _AROUND_A_SHOULDER), 1)[:, None]
-        return vertices + shares * (fit.model.shaped(fit.posture.scores) - vertices)
+        return self._modelled(vertices, is_strained)
 
-    @cached_property
-    def neutral(self) -> np.ndarray:
-        """[v, 3]."""
-        vertices = self._at_rest * np.float32(self.stance.fit.posture.scale)
+    def _modelled(self, at_rest: np.ndarray, is_untrusted: np.ndarray) -> np.ndarray:
+        """With the model's own shape where the scan's `is_untrusted` [v]."""
+        fit = self.stance.fit
+        shares = np.minimum(2 * fit.model.smoother(is_untrusted, _FADING_ROUNDS), 1)[:, None]
+        return at_rest + shares * (fit.model.shaped(fit.posture.scores) - at_rest)
+
+    def neutral(self, is_untrusted: np.ndarray) -> np.ndarray:
+        """[v, 3]. What `is_untrusted` [v] takes the shape that the rest of the body implies."""
+        at_rest = self._modelled(self._at_rest, is_untrusted) if is_untrusted.any() else self._at_rest
+        vertices = at_rest * np.float32(self.stance.fit.posture.scale)
         vertices[:, 2] += self._lift(vertices)
         return vertices
 

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from morphotype.geometry.faults.mesh import signs_on_a_fit
+from morphotype.geometry.faults.mesh import marks_on_a_fit
 from morphotype.geometry.faults.residuals import Residuals
-from morphotype.geometry.faults.signs import Sign, graded, peak
+from morphotype.geometry.faults.signs import Marks, Sign, graded
 from morphotype.geometry.foot.fitting import USUAL_FOOT_LENGTH_MM
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.model.model import bundled_model
@@ -21,14 +21,14 @@ def foot_signs(fit: Fit, surface: Surface | None) -> dict[str, Sign]:
     """By kind."""
     residuals, leeways = Residuals(fit, surface), _leeways()
     relief = residuals.blobs(residuals.heights, _BLOB_RADIUS) / (_MOST_RELIEF * leeways["relief"] * residuals.noisiness)
-    signs = {"dent": peak(-relief, fit.vertices), "bump": peak(relief, fit.vertices)}
+    marks = {"dent": Marks(-relief, fit.vertices), "bump": Marks(relief, fit.vertices)}
     if surface:
-        signs |= signs_on_a_fit(
+        marks |= marks_on_a_fit(
             surface, fit, _SMALLER_HOLES * leeways["hole"], _FINER * leeways["mesh"], residuals.noisiness, _CLOSED
         )
     else:
-        signs["hole"] = residuals.widest_gap(fit.is_gap, leeways["hole"])
-    return signs
+        marks["hole"] = residuals.gaps(fit.is_gap, leeways["hole"])
+    return {kind: each.worst for kind, each in marks.items()}
 
 
 def _proportions() -> tuple[np.ndarray, np.ndarray]:

@@ -1,18 +1,19 @@
 """Signs in a mesh's own triangles: holes, spikes and noise. Lengths are mm at the usual stature of a body."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from morphotype.compiled import kernel
-from morphotype.geometry.faults.signs import Sign, peak
+from morphotype.geometry.faults.signs import Marks, Sign
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.surface import Surface
 from morphotype.libraries import scipy
 
 Leeway = Callable[[np.ndarray], np.ndarray]
 """For any points [n, 3], the length [n] that counts as 1 mm there: infinite where nothing is a fault."""
+
+EVERYWHERE = "whole scan"
 
 _LONGEST_RIM = 150.0  # of a hole about 5 cm across, which a tape still bridges
 _TALLEST_SPIKE, _SHARPNESS = 15.0, 0.6  # a spike's least height over the radius of its foot
@@ -21,17 +22,17 @@ _ROUGHEST, _ROUGH_ROUNDS = 1.45, 20  # the mean jitter that sound scans stay und
 _MOST_JITTER = 3.0  # a fold, which is rough along one line only, counts for no more
 _USUAL_EDGE = 22.0
 _MOST_JUDGED = 2000  # smoothed values are alike at neighbouring vertices
-_EVERYWHERE = 0.8  # a median score from which noise has no one place
+_MOSTLY_ROUGH = 0.8  # a median score from which noise has no one place
 
 
-def signs_on_a_fit(
+def marks_on_a_fit(
     surface: Surface,
     fit: Fit,
     for_holes: np.ndarray,
     for_the_rest: np.ndarray,
     noisiness: float,
     closed: tuple[float, float],
-) -> dict[str, Sign]:
+) -> dict[str, Marks]:
     """With leeways [v] on a fitted model. The mesh should be `closed` between two heights.
 
     A sharp place that the model has too, such as a fingertip, is no spike.
@@ -60,14 +61,15 @@ def mesh_signs(surface: Surface, unit: float) -> dict[str, Sign]:
     def leeway(points: np.ndarray) -> np.ndarray:
         return np.full(len(points), unit)
 
-    return {"hole": _holes(surface, leeway)} | _spikes_and_noise(surface, unit, leeway, leeway)
+    marks = {"hole": _holes(surface, leeway)} | _spikes_and_noise(surface, unit, leeway, leeway)
+    return {kind: each.worst for kind, each in marks.items()}
 
 
-def _holes(surface: Surface, leeway: Leeway) -> Sign:
-    """The longest rim, as far as it counts."""
+def _holes(surface: Surface, leeway: Leeway) -> Marks:
+    """Each rim, by its length as far as that counts."""
     edges = surface.open_edges
     if not len(edges):
-        return Sign(0.0, np.zeros(3))
+        return Marks(np.zeros(0), np.zeros((0, 3)))
     ends = surface.scan.vertices[edges]
     numbers = np.unique(edges, return_inverse=True)[1].reshape(-1, 2)
     graph = scipy.sparse.coo_matrix((np.ones(len(edges)), tuple(numbers.T)), (numbers.max() + 1,) * 2)
@@ -77,12 +79,12 @@ def _holes(surface: Surface, leeway: Leeway) -> Sign:
     )
     lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) / leeway(middles) + 1e-12
     totals = np.bincount(rims, lengths)
-    return peak(
+    return Marks(
         totals / _LONGEST_RIM, np.column_stack([np.bincount(rims, lengths * axis) / totals for axis in middles.T])
     )
 
 
-def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway: Leeway) -> dict[str, Sign]:
+def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway: Leeway) -> dict[str, Marks]:
     vertices, smoother = surface.scan.vertices, surface.smoother
     bases, radii = _rings(vertices, smoother.starts, smoother.neighbours)
     rises = vertices - bases
@@ -90,7 +92,9 @@ def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway:
     reliefs = np.einsum("ij,ij->i", rises, smoother.normals(vertices, 2))
     heights = np.linalg.norm(rises, axis=1)
     sharp = np.flatnonzero((heights > _SHARPNESS * radii) & (heights > 0.3 * _TALLEST_SPIKE * unit))
-    spike = peak(heights[sharp] / for_spikes(vertices[sharp]) / _TALLEST_SPIKE, bases[sharp])
+    # A vertex in a fold is sharp too, but some of its neighbours are as deep as it is.
+    gaps = _least_rises(vertices, rises, sharp, smoother.starts, smoother.neighbours)
+    spike = Marks(gaps / for_spikes(vertices[sharp]) / _TALLEST_SPIKE, bases[sharp])
 
     # A round surface rises alike at neighbouring vertices, and noise does not.
     squares = radii**2 + 1e-30
@@ -100,9 +104,9 @@ def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway:
     some = slice(None, None, len(vertices) // _MOST_JUDGED + 1)
     scores, points = smoother(jitter, _ROUGH_ROUNDS)[some] / (_ROUGHEST * unit), vertices[some]
     rough = np.argsort(scores)[-(len(scores) // 4) :]
-    place = "whole scan" if np.median(scores) > _EVERYWHERE else ""
+    place = EVERYWHERE if np.median(scores) > _MOSTLY_ROUGH else ""
     return {
-        "noise": replace(peak(scores[rough] * unit / leeway(points[rough]), points[rough]), place=place),
+        "noise": Marks(scores[rough] * unit / leeway(points[rough]), points[rough], place),
         "spike": spike,
     }
 
@@ -125,3 +129,19 @@ def _rings(vertices: np.ndarray, starts: np.ndarray, neighbours: np.ndarray) -> 
                 )
             radii[vertex] /= len(ring)
     return middles, radii
+
+
+@kernel
+def _least_rises(
+    vertices: np.ndarray, rises: np.ndarray, tips: np.ndarray, starts: np.ndarray, neighbours: np.ndarray
+) -> np.ndarray:
+    """For each of the `tips`, how far it stands over the highest of its neighbours, along its own rise [v, 3]."""
+    least = np.full(len(tips), np.inf)
+    for i, tip in enumerate(tips):
+        length = np.sqrt(rises[tip, 0] ** 2 + rises[tip, 1] ** 2 + rises[tip, 2] ** 2)
+        for other in neighbours[starts[tip] : starts[tip + 1]]:
+            over = 0.0
+            for axis in range(3):
+                over += (vertices[tip, axis] - vertices[other, axis]) * rises[tip, axis] / length
+            least[i] = min(least[i], over)
+    return least

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from morphotype.geometry.faults.signs import Sign, peak
+from morphotype.geometry.faults.signs import Marks
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.model.model import Model
 from morphotype.geometry.model.patches import Patches
@@ -20,7 +20,10 @@ _STRIDES = 2
 
 
 class Residuals:
-    """`heights` are the scan's over the model, without its noise. Limits are multiplied by its `noisiness`."""
+    """`heights` are the scan's over the model, without its noise.
+
+    Limits are multiplied by its `noisiness`. For a mesh that is its `coarseness`: 1, or more if its triangles are large.
+    """
 
     def __init__(self, fit: Fit, surface: Surface | None) -> None:
         self.fit, self.smoother, rest, count = fit, fit.model.smoother, fit.remainder, len(fit.vertices)
@@ -34,14 +37,19 @@ class Residuals:
         self.heights = sums[:, 0] / (sums[:, 1] + _LEAST_WEIGHT)
         if surface:  # long edges cut corners
             edge = np.sqrt(fit.scanned.areas.sum() / len(surface.scan.triangles) * 4 / np.sqrt(3))
-            self.noisiness = max(float(edge) / (_FINE_ENOUGH * fit.edge), 1.0)
+            self.noisiness = self.coarseness = max(float(edge) / (_FINE_ENOUGH * fit.edge), 1.0)
         else:  # bare points are noisy, and have strays
+            self.coarseness = 1.0
             self.noisiness = max(fit.misfit / _QUIET_MISFIT, _LEAST_NOISINESS)
 
     def blobs(self, heights: np.ndarray, radius: float) -> np.ndarray:
         """How far a map stands above or below its surroundings in every direction. A fold or a slope gives 0."""
         rises = heights - heights[_compass(self.fit.model, radius)].mean(axis=0)
         return np.maximum(rises.min(axis=0), 0) + np.minimum(rises.max(axis=0), 0)
+
+    def ridges(self, radius: float) -> np.ndarray:
+        """How far the heights stand above or below those this far to their left and right, as in a fold that hangs."""
+        return self.heights - self.heights[_compass(self.fit.model, radius)[:, 0]].mean(axis=0)
 
     def broadly(self, radius: float) -> np.ndarray:
         """The heights, averaged over about twice this radius."""
@@ -50,10 +58,10 @@ class Residuals:
             heights = (heights + heights[around].sum(axis=0)) / 9
         return heights
 
-    def widest_gap(self, is_gap: np.ndarray, leeways: np.ndarray) -> Sign:
+    def gaps(self, is_gap: np.ndarray, leeways: np.ndarray) -> Marks:
         """For bare points, which have no open edges."""
         shares = self.smoother(is_gap & np.isfinite(leeways), _AROUND)
-        return peak(shares / leeways / (_WIDEST_GAP * self.noisiness), self.fit.vertices)
+        return Marks(shares / leeways / (_WIDEST_GAP * self.noisiness), self.fit.vertices)
 
     def surplus(self, wanted: np.ndarray) -> np.ndarray:
         """How much of the `wanted` remainder lies around each vertex, for each share of the model's own surface."""

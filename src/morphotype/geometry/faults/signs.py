@@ -8,7 +8,6 @@ import numpy as np
 # and for so much at most.
 _TELLING = {
     "missing": (100, np.inf),
-    "lean": (8, 11),
     "step": (3.5, 13),
     "noise": (2.5, np.inf),
     "surplus": (3, 7.5),
@@ -25,6 +24,28 @@ class Sign:
     place: str = ""
 
 
+@dataclass(frozen=True)
+class Marks:
+    """All the places where a sign of one kind could be: their `scores` [n], and their `points` [n, 3] in the frame.
+
+    `place` has words for them, where no one point says where the fault is.
+    """
+
+    scores: np.ndarray
+    points: np.ndarray
+    place: str = ""
+
+    def keeping(self, wanted: np.ndarray) -> "Marks":
+        return Marks(self.scores[wanted], self.points[wanted], self.place)
+
+    @property
+    def worst(self) -> Sign:
+        if not len(self.scores):
+            return Sign(0.0, np.zeros(3))
+        best = int(self.scores.argmax())
+        return Sign(max(float(self.scores[best]), 0.0), self.points[best].astype(float), self.place)
+
+
 def likeliest_fault(scores: dict[str, float]) -> str | None:
     """Among kinds of sign."""
 
@@ -38,11 +59,3 @@ def likeliest_fault(scores: dict[str, float]) -> str | None:
 def graded(*zones: tuple[np.ndarray, float]) -> np.ndarray:
     """[v] the factor of the first zone that each vertex is in, or 1."""
     return np.select([mask for mask, _ in zones], [factor for _, factor in zones], 1.0)
-
-
-def peak(scores: np.ndarray, points: np.ndarray) -> Sign:
-    """Among some points [n, 3]."""
-    if not len(scores):
-        return Sign(0.0, np.zeros(3))
-    best = int(scores.argmax())
-    return Sign(max(float(scores[best]), 0.0), points[best].astype(float))

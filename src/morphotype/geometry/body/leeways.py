@@ -1,0 +1,96 @@
+"""How much more than usual a sign must be, at each place of a body, before it is a flaw. Levels are those of `anatomy`.
+
+A leeway [v] multiplies a sign's limit: it is larger where people or scanners differ much, and infinite where anything goes.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from morphotype.geometry.body.anatomy import SIDES, anatomy
+from morphotype.geometry.faults.signs import graded
+from morphotype.geometry.model.fit import Fit
+
+# In degrees from the standard stance: a joint that is bent so far doubles the limits on the skin around it. Flesh bulges,
+# folds and slides there in ways that the model does not know.
+_STRAINING_BENDS = {
+    "waist": 20,
+    "chest": 20,
+    "upper back": 20,
+    "neck": 20,
+    "collar": 16,
+    "shoulder": 40,
+    "elbow": 45,
+    "wrist": 40,
+    "hip": 18,
+    "knee": 30,
+    "ankle": 25,
+}
+_AROUND_A_JOINT = 60  # rounds of smoothing, which reach about 7 cm
+_BY_A_HAND = 85.0  # mm, about the reach of the fingers from the hand's middle
+_FINGERS = 0.5  # the level under which a hand is fingers
+
+
+@cache
+def usual_leeways() -> dict[str, np.ndarray]:
+    """By sign, in any pose."""
+    body, smoother = anatomy(), anatomy().model.smoother
+    x, y, z = abs(body.x), body.y, body.z
+
+    def near(mask: np.ndarray) -> np.ndarray:
+        return smoother(mask, 12) > 0.1
+
+    hands = near(body.is_hand)
+    fingers = body.is_hand & (z < _FINGERS)
+    feet = z < 0.07
+    blind = body.is_blind_spot
+    cleft = (x < 0.02) & (y > 0) & (z > 0.45) & (z < 0.55)
+    hair = body.may_be_under_hair
+    soft = (y < 0) & (x < 0.1) & ~body.is_arm & (z > 0.45) & (z < 0.8)
+    return {
+        "asymmetry": graded(
+            (hands | body.is_sole | body.is_scalp, np.inf),
+            (body.is_foot | body.is_head | (near(blind) & (z > 0.6)) | blind, 2),
+            (feet | (z > 0.84), 1.3),
+            (body.is_between_legs, 1.2),
+        ),
+        "relief": graded(
+            (hands | feet | body.is_head | near(blind) | (soft & (z < 0.54)), np.inf), (soft | (z > 0.83), 1.6)
+        ),
+        "hair": graded((hair & (z > 0.8), np.inf)),
+        "step": graded(((z < 0.08) | (z > 0.82) | body.is_hand | (body.is_arm & (z > 0.73)), np.inf), (z > 0.73, 1.9)),
+        "limb": graded((hands | feet | (body.is_arm & (z > 0.74)) | (~body.is_arm & (z > 0.44)), np.inf)),
+        "surplus": graded((hands | feet | body.is_head | hair | body.is_between_legs, np.inf)),
+        "hole": graded(
+            (body.is_sole | fingers, np.inf), (body.is_scalp | near(blind) | cleft, 6), (feet | body.is_head | hands, 2)
+        ),
+        "mesh": graded((hands | body.is_head | body.is_sole, 3), (feet | near(blind) | body.is_between_legs, 1.6)),
+    }
+
+
+def strain(fit: Fit) -> np.ndarray:
+    """[v] the leeway for this pose: 1, and more around each joint that is far from the standard stance."""
+    bends, around = _straining()
+    return 1 + ((fit.posture.angles**2).sum(axis=1) / bends**2).astype(np.float32) @ around
+
+
+@cache
+def _straining() -> tuple[np.ndarray, np.ndarray]:
+    """For each joint the straining bend [j] in radians, and how near [j, v] each vertex is to it, from 0 to 1."""
+    model = anatomy().model
+    kinds = [name.removeprefix("left ").removeprefix("right ") for name in model.joint_names]
+    shares = np.array([model.share_of(name) for name in model.joint_names])
+    blends = 4 * shares * (1 - shares)
+    around = np.vstack([model.smoother(blends[at : at + 4].T, _AROUND_A_JOINT).T for at in range(0, len(kinds), 4)])
+    around = np.minimum(2 * around / np.maximum(around.max(axis=1, keepdims=True), 1e-6), 1)
+    return np.radians([_STRAINING_BENDS.get(kind, np.inf) for kind in kinds]), around
+
+
+def crowded(fit: Fit) -> np.ndarray:
+    """[v] where an arm meets the trunk, or a hand is close to it. There neither the scanner nor the fit is sure."""
+    body, is_crowded = anatomy(), fit.model.smoother(fit.is_touching, 6) > 0.1
+    for sign in SIDES.values():
+        is_own_arm = body.is_arm & (sign * body.x > 0)
+        offsets = fit.vertices - fit.vertices[body.is_hand & is_own_arm].mean(axis=0)
+        is_crowded |= ~is_own_arm & (np.einsum("ij,ij->i", offsets, offsets) < (_BY_A_HAND * fit.posture.scale) ** 2)
+    return is_crowded
