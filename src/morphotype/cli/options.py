@@ -20,7 +20,9 @@ Subjects = Annotated[
     option("A CSV or Excel table with an id and more about each person, such as sex or tape values.", "TABLE"),
 ]
 Kind = Annotated[str | None, option("scans, outlines, landmarks or measurements; found from the files by default.")]
-Units = Annotated[str | None, option("mm, cm, m or in; guessed for each scan or table by default.")]
+Units = Annotated[
+    str | None, option("mm, cm, m or in; guessed for each scan or table by default. Scans may also be in dm.")
+]
 Up = Annotated[str | None, option("The up axis, such as z or -y; found for each scan by default.", "AXIS")]
 IgnoreScale = Annotated[
     bool | None, Option("--ignore-scale/--no-ignore-scale", help="Read TPS files without their scales.")

@@ -69,7 +69,7 @@ class CohortSettings(Section):
     only: list[str] = []
     kind: Literal["scans", "outlines", "landmarks", "measurements"] | None = None
     part: str | None = None
-    units: Literal["mm", "cm", "m", "in"] | None = None
+    units: Literal["mm", "cm", "dm", "m", "in"] | None = None
     up: Literal["+x", "-x", "+y", "-y", "+z", "-z"] | None = None
     ignore_scale: bool = False
     align: bool = False

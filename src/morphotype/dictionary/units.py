@@ -4,6 +4,9 @@ import re
 import unicodedata
 
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
+SCAN_MILLIMETRES = MILLIMETRES | {"dm": 100.0}
+"""By unit that a scan may be said to be in, the millimetres in one. Decimetres are never guessed: few programs write
+them, and a reconstruction from photographs, which has no unit at all, is easily 10 to 20 units tall."""
 LENGTHS = MILLIMETRES | {"ft": 304.8}
 KILOGRAMS = {"kg": 1.0, "lb": 0.45359237, "hg": 0.1, "g": 0.001}
 FACTORS = LENGTHS | KILOGRAMS | {"years": 1.0, "": 1.0}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from morphotype.dictionary.units import MILLIMETRES
+from morphotype.dictionary.units import MILLIMETRES, SCAN_MILLIMETRES
 from morphotype.errors import InputError
 from morphotype.geometry.sampling import surface_moments
 from morphotype.geometry.scan import Scan
@@ -116,17 +116,18 @@ def choose_unit(
 ) -> tuple[float, str | None, str]:
     """`Frame.scale`, `unit` and `unit_source` for a part that is `size` long in the file."""
     low, high = plausible_mm
-    units = [unit for unit in ([given] if given else MILLIMETRES) if low <= round(size * MILLIMETRES[unit], 2) <= high]
+    candidates = [given] if given else list(MILLIMETRES)
+    units = [unit for unit in candidates if low <= round(size * SCAN_MILLIMETRES[unit], 2) <= high]
     if not units or (given is None and min(abs(size - 1), abs(size - 2)) < _NORMALISED):
         return usual_mm / size, None, "unknown"
-    unit = min(units, key=lambda unit: abs(np.log(size * MILLIMETRES[unit] / (likeliest_mm or usual_mm))))
-    return MILLIMETRES[unit], unit, "given" if given else "guessed"
+    unit = min(units, key=lambda unit: abs(np.log(size * SCAN_MILLIMETRES[unit] / (likeliest_mm or usual_mm))))
+    return SCAN_MILLIMETRES[unit], unit, "given" if given else "guessed"
 
 
 def frame_other(scan: Scan, units: str | None = None, up: str | None = None) -> Frame:
     """Any other object keeps its pose and, unless its unit is given, its coordinates' size."""
     origin = spread_of(scan).centre
-    scale, source = (MILLIMETRES[units], "given") if units else (1.0, "unknown")
+    scale, source = (SCAN_MILLIMETRES[units], "given") if units else (1.0, "unknown")
     return Frame(upright_rotation(AXES[up or "+z"]), origin, scale, units, source, up or "+z")
 
 
@@ -138,7 +139,7 @@ def frame_outline(outline: Scan, units: str | None = None, up: str | None = None
     if len(centres) < 3 or not (centres[:, 0] * steps[:, 1]).sum():
         raise InputError("the outline encloses no area; give its points in order around it")
     origin = np.average(centres, axis=0, weights=np.linalg.norm(steps, axis=1))
-    scale, source = (MILLIMETRES[units], "given") if units else (1.0, "unknown")
+    scale, source = (SCAN_MILLIMETRES[units], "given") if units else (1.0, "unknown")
     return Frame(np.eye(2), origin, scale, units, source, "+y")
 
 
