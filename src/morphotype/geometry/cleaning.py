@@ -1,12 +1,13 @@
-"""Take away what is not the subject: floors, platforms, walls and loose fragments.
+"""Take away what is not the subject: floors, platforms, walls, loose fragments and hidden layers.
 
 A mesh only loses faces, so its vertices keep their numbers.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from morphotype.geometry.layers import outer_surface
 from morphotype.geometry.sampling import even_points, occupied_cells
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.sections import plane_axes
@@ -35,18 +36,30 @@ class Plane:
 
 @dataclass(frozen=True)
 class Cleaned:
-    """`planes` were removed, and may be what the subject stands on. So many points lay `on_planes`, or were `loose`."""
+    """`planes` were removed, and may be what the subject stands on. So many points lay `on_planes`, or were `loose`.
+
+    So many triangles were `hidden`: they lay inside the subject, or repeated its surface.
+    """
 
     scan: Scan
     planes: list[Plane]
     on_planes: int = 0
     loose: int = 0
+    hidden: int = 0
 
     @property
     def done(self) -> str:
         """What was removed, or ""."""
         counts = {"floor or platform": self.on_planes, "loose fragments": self.loose}
-        return "; ".join(f"{what}, {count} points" for what, count in counts.items() if count)
+        removed = [f"{what}, {count} points" for what, count in counts.items() if count]
+        if self.hidden:
+            removed.append(f"inner or repeated surfaces, {self.hidden} triangles")
+        return "; ".join(removed)
+
+    def outer(self) -> "Cleaned":
+        """With only the outer surface of a mesh."""
+        kept = outer_surface(self.scan)
+        return replace(self, scan=kept, hidden=self.hidden + len(self.scan.triangles) - len(kept.triangles))
 
     def above(self, plane: Plane, thickness: float) -> "Cleaned":
         """Without a plane, all that lies under it, and what that leaves loose; unless next to nothing would be left."""
@@ -55,7 +68,7 @@ class Cleaned:
             return self
         kept = _without_fragments(above)
         on_plane, loose = len(self.scan.points) - len(above.points), len(above.points) - len(kept.points)
-        return Cleaned(kept, [*self.planes, plane], self.on_planes + on_plane, self.loose + loose)
+        return Cleaned(kept, [*self.planes, plane], self.on_planes + on_plane, self.loose + loose, self.hidden)
 
 
 @one_thread
@@ -65,7 +78,7 @@ def clean(scan: Scan) -> Cleaned:
     Returns
     -------
     Cleaned
-        The `scan` without floors and loose pieces, and the `planes` that were found.
+        The `scan` without floors, loose pieces and inner or repeated surfaces, and the `planes` that were found.
 
     Examples
     --------
@@ -81,7 +94,7 @@ def clean(scan: Scan) -> Cleaned:
         if not (found := _find_plane(cleaned.scan)):
             break
         cleaned = cleaned.above(*found)
-    return cleaned
+    return cleaned.outer()
 
 
 def plane_through(points: np.ndarray, side: np.ndarray, layer: float) -> tuple[Plane, float]:

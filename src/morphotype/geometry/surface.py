@@ -9,8 +9,15 @@ from morphotype.compiled import kernel
 from morphotype.geometry.relief import Smoother
 from morphotype.geometry.scan import Scan
 from morphotype.io.meshes.polygons import weld, with_three_corners
+from morphotype.libraries import scipy
 
 OPEN, SHARED_BY_MANY = -1, -2
+
+_HAIR = 0.002  # of a scan's diameter: about 3.5 mm on a body and 0.6 mm on a foot, which is less than any real fault
+LEAST_JOINED = 0.8  # of a rim's length. It is not all, because a probe can pass through a crack or along a sliver.
+_PINHOLE = 20  # hairs; a shorter rim is too small to tell from a joint or a bore, and always counts as a hole
+_BORE = 0.7  # a cosine: the wall of a bore faces the centre of its rim (1), and the skin around a hole does not (0)
+_MOST_CELLS = 1024  # along each side of the grid of lines, which bounds its memory to 8 MB
 
 
 @dataclass(frozen=True)
@@ -34,20 +41,41 @@ class Surface:
 
     @cached_property
     def open_edges(self) -> np.ndarray:
-        """[e, 2] vertices."""
+        """The vertices [e, 2] of the edges around holes.
+
+        Two kinds of rim are no holes in the skin. One is a joint, beyond which the surface goes on, as where two pieces
+        meet or overlap. The other is the bottom of a bore, such as the drain hole of a figure that was hollow.
+        """
         faces, corners = np.nonzero(self.mates == OPEN)
-        return np.column_stack([self.scan.triangles[faces, corners], self.scan.triangles[faces, (corners + 1) % 3]])
+        edges = edge_ends(self.scan.triangles, faces, corners)
+        if not len(edges):
+            return edges
+        starts, ends = self.scan.vertices[edges.T]
+        lengths = np.linalg.norm(ends - starts, axis=1)
+        rims = components(edges, len(self.scan.vertices))[edges[:, 0]]
+        rim_lengths = np.bincount(rims, lengths)[rims]
+
+        def mean_over_rim(values: np.ndarray) -> np.ndarray:
+            return np.bincount(rims, lengths * values)[rims] / (rim_lengths + 1e-300)
+
+        hair = hair_of(self.scan)
+        is_joint = mean_over_rim(goes_on_beyond(self.scan, faces, corners, hair)) > LEAST_JOINED
+        middles = (starts + ends) / 2
+        to_centre = unit_vectors(np.column_stack([mean_over_rim(axis) for axis in middles.T]) - middles)
+        normals = unit_vectors(centres_and_normals(self.scan.vertices, self.scan.triangles[faces])[1])
+        is_bore = mean_over_rim(np.einsum("ij,ij->i", normals, to_centre)) > _BORE
+        return edges[~(is_joint | is_bore) | (rim_lengths < _PINHOLE * hair)]
 
 
 def outward_surface(mesh: Scan, welding: bool = True) -> Surface:
     """Whatever the file's winding: inside out, mixed, or in loose triangles. Without `welding`, vertices keep their numbers."""
     vertices, faces = mesh.vertices, mesh.triangles
-    mates = _mates(faces, len(vertices))
+    mates = edge_mates(faces, len(vertices))
     if welding and (mates == OPEN).any():  # perhaps only a seam along which vertices are repeated
         vertices, labels = weld(vertices)
         faces = with_three_corners(labels[faces])
-        mates = _mates(faces, len(vertices))
-    pieces, flipped = _spread_winding(faces, mates)
+        mates = edge_mates(faces, len(vertices))
+    pieces, flipped = spread_winding(faces, mates)
 
     centres, normals = centres_and_normals(vertices, faces)
     normals[flipped] *= -1
@@ -60,8 +88,68 @@ def outward_surface(mesh: Scan, welding: bool = True) -> Surface:
     flipped ^= (np.bincount(pieces, np.einsum("ij,ij->i", centres - middles[pieces], normals)) < 0)[pieces]
     if flipped.any():
         faces = np.where(flipped[:, None], faces[:, ::-1], faces)
-        mates = _mates(faces, len(vertices))
+        mates = edge_mates(faces, len(vertices))
     return Surface(Scan(vertices, faces), mates, pieces)
+
+
+def hair_of(scan: Scan) -> float:
+    """The distance, in the scan's unit, within which two surfaces count as one. No rotation changes it."""
+    offsets = scan.points - scan.points.mean(axis=0)
+    return _HAIR * 2 * float(np.sqrt(np.einsum("ij,ij->i", offsets, offsets).max()))
+
+
+def edge_ends(triangles: np.ndarray, faces: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """The vertices [e, 2] of the edges that run from `corners` [e] of `faces` [e] to the next corner."""
+    return np.column_stack([triangles[faces, corners], triangles[faces, (corners + 1) % 3]])
+
+
+def components(pairs: np.ndarray, count: int) -> np.ndarray:
+    """The connected component [count] of each item, where `pairs` [k, 2] of items are linked."""
+    graph = scipy.sparse.coo_matrix((np.ones(len(pairs), bool), tuple(pairs.T)), (count, count))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
+
+
+def unit_vectors(vectors: np.ndarray) -> np.ndarray:
+    """Vectors [k, 3] scaled to length 1. One of no length stays as it is."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
+
+
+def goes_on_beyond(mesh: Scan, faces: np.ndarray, corners: np.ndarray, hair: float) -> np.ndarray:
+    """Whether a `hair` beyond each edge [e] there is more surface, which faces the same way. The mesh is wound outwards.
+
+    The edges are named as for `edge_ends`.
+    """
+    starts, ends = mesh.vertices[edge_ends(mesh.triangles, faces, corners).T]
+    normals = unit_vectors(centres_and_normals(mesh.vertices, mesh.triangles[faces])[1])
+    probes = (starts + ends) / 2 + hair * unit_vectors(np.cross(ends - starts, normals))
+    lines, crossed, _ = crossings(mesh.vertices, mesh.triangles, probes, normals, hair)
+    crossed_normals = centres_and_normals(mesh.vertices, mesh.triangles[crossed])[1]
+    faces_alike = np.einsum("ij,ij->i", normals[lines], crossed_normals) > 0
+    return np.bincount(lines[faces_alike], minlength=len(probes)) > 0
+
+
+def crossings(
+    vertices: np.ndarray, faces: np.ndarray, origins: np.ndarray, directions: np.ndarray, reach: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where lines cross triangles, within `reach` of their `origins` [k, 3] either way along unit `directions` [k, 3].
+
+    The lines are sorted into a grid in x and y, so it is quick for lines that are short or that run along z.
+
+    Returns
+    -------
+    For each crossing [c], its line, its triangle, and its signed distance along the line.
+    """
+    if not len(origins):
+        return np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
+    # The cells are about as small as the triangles.
+    side = min(int(np.sqrt(len(faces))) + 1, _MOST_CELLS)
+    cell = max(np.ptp(origins[:, 0]), np.ptp(origins[:, 1]), 1e-300) / side
+    cells = ((origins[:, :2] - origins[:, :2].min(axis=0)) / cell).astype(np.int64)
+    margins = reach * abs(directions).max(axis=0)
+    grid = (origins[:, 0].min(), origins[:, 1].min(), cell)
+    origins, directions = np.ascontiguousarray(origins), np.ascontiguousarray(directions)
+    found = _crossings(vertices, faces, origins, directions, float(reach), margins, grid, cells, side + 1)
+    return found[:, 0].astype(np.int64), found[:, 1].astype(np.int64), found[:, 2]
 
 
 @kernel
@@ -108,7 +196,8 @@ def cropped(scan: Scan, height: float) -> Scan:
 
 
 @kernel
-def _mates(faces: np.ndarray, n_vertices: int) -> np.ndarray:
+def edge_mates(faces: np.ndarray, n_vertices: int) -> np.ndarray:
+    """`Surface.mates` [m, 3] of any triangles."""
     ends = np.zeros(n_vertices + 1, np.int64)
     for face in range(len(faces)):
         for corner in range(3):
@@ -139,7 +228,7 @@ def _mates(faces: np.ndarray, n_vertices: int) -> np.ndarray:
 
 
 @kernel
-def _spread_winding(faces: np.ndarray, mates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def spread_winding(faces: np.ndarray, mates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each triangle's piece, and whether to flip it to agree with the first triangle of that piece."""
     pieces = np.full(len(faces), -1, np.int64)
     flipped = np.zeros(len(faces), np.bool_)
@@ -160,3 +249,71 @@ def _spread_winding(faces: np.ndarray, mates: np.ndarray) -> tuple[np.ndarray, n
                     size += 1
         n_pieces += 1
     return pieces, flipped
+
+
+@kernel
+def _crossings(
+    vertices: np.ndarray,
+    faces: np.ndarray,
+    origins: np.ndarray,
+    directions: np.ndarray,
+    reach: float,
+    margins: np.ndarray,
+    grid: tuple[float, float, float],
+    cells: np.ndarray,
+    side: int,
+) -> np.ndarray:
+    """Rows [c, 3] of line, triangle and distance. No line gets farther from its origin than `margins` [3]."""
+    left, bottom, cell = grid
+    first_in_cell = np.full((side, side), -1, np.int64)
+    next_in_cell = np.empty(len(origins), np.int64)
+    for line in range(len(origins)):
+        next_in_cell[line] = first_in_cell[cells[line, 0], cells[line, 1]]
+        first_in_cell[cells[line, 0], cells[line, 1]] = line
+
+    found = []
+    low = np.empty(3)
+    high = np.empty(3)
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        for axis in range(3):
+            low[axis] = min(vertices[a, axis], vertices[b, axis], vertices[c, axis]) - margins[axis]
+            high[axis] = max(vertices[a, axis], vertices[b, axis], vertices[c, axis]) + margins[axis]
+        for column in range(_clipped((low[0] - left) / cell, side), _clipped((high[0] - left) / cell + 1, side)):
+            for row in range(_clipped((low[1] - bottom) / cell, side), _clipped((high[1] - bottom) / cell + 1, side)):
+                line = first_in_cell[column, row]
+                while line >= 0:
+                    x, y, z = origins[line, 0], origins[line, 1], origins[line, 2]
+                    if low[0] <= x <= high[0] and low[1] <= y <= high[1] and low[2] <= z <= high[2]:
+                        distance = _distance_to_triangle(vertices, a, b, c, origins, directions, line)
+                        if abs(distance) <= reach:
+                            found.append((float(line), float(face), distance))
+                    line = next_in_cell[line]
+    rows = np.empty((len(found), 3))
+    for number in range(len(found)):
+        rows[number, 0], rows[number, 1], rows[number, 2] = found[number]
+    return rows
+
+
+@kernel
+def _clipped(place: float, side: int) -> int:
+    return int(min(max(place, 0.0), side))
+
+
+@kernel
+def _distance_to_triangle(
+    vertices: np.ndarray, a: int, b: int, c: int, origins: np.ndarray, directions: np.ndarray, line: int
+) -> float:
+    """The signed distance along a line, or infinity if it misses. This is the test of Möller and Trumbore."""
+    ux, uy, uz = vertices[b, 0] - vertices[a, 0], vertices[b, 1] - vertices[a, 1], vertices[b, 2] - vertices[a, 2]
+    vx, vy, vz = vertices[c, 0] - vertices[a, 0], vertices[c, 1] - vertices[a, 1], vertices[c, 2] - vertices[a, 2]
+    x, y, z = origins[line, 0] - vertices[a, 0], origins[line, 1] - vertices[a, 1], origins[line, 2] - vertices[a, 2]
+    dx, dy, dz = directions[line, 0], directions[line, 1], directions[line, 2]
+    px, py, pz = dy * vz - dz * vy, dz * vx - dx * vz, dx * vy - dy * vx
+    qx, qy, qz = y * uz - z * uy, z * ux - x * uz, x * uy - y * ux
+    determinant = ux * px + uy * py + uz * pz
+    along_u = (x * px + y * py + z * pz) / determinant
+    along_v = (dx * qx + dy * qy + dz * qz) / determinant
+    if along_u >= 0 and along_v >= 0 and along_u + along_v <= 1:
+        return (vx * qx + vy * qy + vz * qz) / determinant
+    return np.inf

@@ -24,6 +24,7 @@ from morphotype.geometry.framing import (
     spread_of,
     upright_rotation,
 )
+from morphotype.geometry.layers import may_be_hollow, may_have_layers
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.model.patches import Patches
 from morphotype.geometry.scan import Scan
@@ -133,7 +134,10 @@ def clean_and_find(scan: Scan, units: str | None, up: str | None) -> FoundBody:
     found = find_body(Cleaned(scan, []), units, up)
     is_explained = found.fit.remainder.patches.areas.sum() < _NOTHING_ELSE * found.fit.scanned.areas.sum()
     if is_explained and found.surface and not found.surface.pieces.any():
-        return found
+        # The fit explains a thin inner wall too, and may take the caps between two pieces for a plate and cut there.
+        was_cut = found.cleaned.scan is not scan
+        if not (may_have_layers(scan) if was_cut else may_be_hollow(found.surface)):
+            return found
     cleaned = clean(scan)
     return found if cleaned.scan is scan else find_body(cleaned, units, up)
 
