@@ -64,7 +64,9 @@ def top(subject, hem=0.5, sleeves=0.0, ease=10.0, folds=0.0):
 def trousers(subject, hem=0.05, ease=10.0, folds=0.0):
     """With straight legs. A `hem` above the knee makes shorts."""
     (levels, is_arm), vertices, down = _levels(subject), subject.scan.vertices, np.array([0, 0, -1.0])
-    moves = subject.normals * (ease * np.clip((0.6 - levels) / 0.04, 0, 1) * np.clip((levels - 0.43) / 0.04, 0, 1))[:, None]
+    moves = (
+        subject.normals * (ease * np.clip((0.6 - levels) / 0.04, 0, 1) * np.clip((levels - 0.43) / 0.04, 0, 1))[:, None]
+    )
     moves[is_arm] = 0
     for sign in (1, -1):
         is_leg = ~is_arm & (sign * anatomy().x[subject.owners] > 0) & (levels > hem) & (levels < 0.47)

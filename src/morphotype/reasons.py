@@ -70,8 +70,8 @@ _BLANKS = {
     "other_mesh": "its points do not correspond to the others'",
     "other_kind": "the {space} space needs {needed}",
     "new_definitions": (
-        "the study was made when scans were fitted and measured otherwise (a body's waist was its narrowest), so a label "
-        "near a border may differ; run the study again to bring it up to date"
+        "the study was made when scans were fitted and measured otherwise, so a mixture, or a label near a border, may "
+        "differ; run the study again to bring it up to date"
     ),
     "impossible_cell": "{column} of {value:g} is impossible, and was left blank",
     "no_group": "the group is not given",
@@ -99,7 +99,7 @@ _NOTES = {
     "numbered_ids": "Ids with more than one row were numbered {who}.",
     "no_landmarks": "Scans fitted without landmarks, since {file:or the file} has no whole set for them {who}.",
     "saved_copy": "The file given as {option} is no longer where it was, so the study's own copy was used.",
-    "unit_unknown": "No unit gives these scans a human size, so only their shape is used {who}.",
+    "unit_unknown": "No unit gives these scans a human size, so only their shape is used {who}. If they are in decimetres, give --units dm.",
     "unit_wrong": "The unit {unit} does not give these scans a human size, so only their shape is used {who}.",
     "faces_hidden": (
         "No scan is drawn or exported, because a face could be anywhere on it. To allow that, give --keep-faces."

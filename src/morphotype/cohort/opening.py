@@ -56,6 +56,8 @@ def open_cohort(
     """
     listing, key = list_input(inputs, settings, usual_stature), key or Key()
     _refuse_idle_settings(settings, listing.kind)
+    if settings.units == "dm" and listing.kind == "measurements":
+        raise SettingsError("--units dm is for scans; give a table's lengths in mm, cm, m or inches")
     given, notes = given_columns(listing.columns, settings.subjects, key.real_ids)
     given, notes = with_overrules(given, settings.overrule, key.real_ids, notes)
     placed, landmark_notes = _placed_landmarks(settings.registration.landmarks, list(given.index))

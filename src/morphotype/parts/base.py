@@ -51,6 +51,7 @@ class Part:
     usual_size : in mm, what a scan without a unit is brought to.
     even_cell_cm : at a size of 170 cm, the spacing that gives about 10,000 points.
     framing_columns : what `subjects.csv` says of its frame.
+    edition : of how it is framed, fitted and measured. Raise it whenever that changes a result, so that stored studies say so.
     has_joints : whether its model tells a pose from a shape.
     may_be_a_face : whether nothing is known of where a face could be.
     """
@@ -64,6 +65,7 @@ class Part:
     framing_columns: ClassVar[tuple[str, ...]]
     may_be_a_face: ClassVar[bool] = False
     has_joints: ClassVar[bool] = False
+    edition: ClassVar[int] = 2
 
     def __init__(
         self,

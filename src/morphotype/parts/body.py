@@ -5,13 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.geometry.body.anatomy import anatomy
-from morphotype.geometry.body.framing import NOT_UPRIGHT, POSE_NOT_FOUND, USUAL_STATURE_MM, clean_and_find, find_framed
+from morphotype.geometry.body.doubts import NOT_UPRIGHT, POSE_NOT_FOUND
+from morphotype.geometry.body.flaws import CORE, zones
+from morphotype.geometry.body.framing import USUAL_STATURE_MM, clean_and_find, find_framed
 from morphotype.geometry.body.head import shoulder_height, with_neutral_head
 from morphotype.geometry.body.measuring import BODY_MEASUREMENTS, MAIN_MEASUREMENTS, measure_found
 from morphotype.geometry.body.trunk import in_trunk
-from morphotype.geometry.cleaning import Cleaned
-from morphotype.geometry.body.flaws import CORE, zones
 from morphotype.geometry.body.verdict import Verdict
+from morphotype.geometry.cleaning import Cleaned
 from morphotype.geometry.faults.signs import Sign
 from morphotype.geometry.framing import Frame
 from morphotype.geometry.model.fit import Fit
@@ -34,6 +35,7 @@ class Body(Part):
     even_cell_cm = 1.5
     framing_columns = ("unit", "unit_source", "up_axis", "front", "removed", "points", "triangles")
     has_joints = True
+    edition = 3
 
     def locate(self, original: Scan, units: str | None, up: str | None) -> tuple[Cleaned, Frame]:
         self.found = clean_and_find(original, units, up)
@@ -77,7 +79,9 @@ class Body(Part):
             return Remarks(stance.words, [], because("pose", pose=stance.words, advice=stance.advice))
         if doubt:
             return Remarks(refusal=because("pose_not_found") if doubt.endswith(POSE_NOT_FOUND) else None)
-        covers = [because(each.what if each.hides.any() else "hair_left_out", place=each.place) for each in self.found.covers]
+        covers = [
+            because(each.what if each.hides.any() else "hair_left_out", place=each.place) for each in self.found.covers
+        ]
         defects = [*covers, *(because(each.kind, place=each.place) for each in self.verdict.defects)]
         refusal = None
         if all(name in self.measurements.reasons for name in _WHAT_THEY_CAME_FOR):

@@ -15,7 +15,9 @@ class Other(Part):
     may_be_a_face = True
 
     def locate(self, original: Scan, units: str | None, up: str | None) -> tuple[Cleaned, Frame]:
-        return Cleaned(original, []), frame_other(original, units, up)
+        cleaned = Cleaned(original, [])
+        cleaned = cleaned.outer() if original.vertices.shape[1] == 3 and original.has_a_size else cleaned
+        return cleaned, frame_other(cleaned.scan, units, up)
 
 
 class Outline(Part):

@@ -22,8 +22,7 @@ from morphotype.weighted import Z_95
 
 _FEWEST_PAIRS = 5  # a line through fewer cannot be checked on any held out
 _FEWEST_FOR_A_VERDICT = 40  # ISO 20685's
-_DEFINITIONS = 2  # raise it whenever a measurement is taken otherwise
-_FIRST_DEFINITIONS = {"waist_girth_mm": "narrowest_waist_girth_mm"}  # what each is called now
+_STAND_INS = {1: {"waist_girth_mm": "narrowest_waist_girth_mm"}}  # by edition, what its measurements are called now
 _NOTABLY_UNSEEN = 0.05  # of a tape; every scan lacks a little
 _LARGE_GIRTH_MM = 450  # the trunk's and the thigh's are larger, and the other limbs' smaller
 _NO_UNIT = "the unit is unknown"
@@ -72,7 +71,7 @@ class MeasurementsAnswer(Answer[Correction]):
 
     def predict(self, data: Cohort) -> Placed:
         table = self._calibrated(data).measurements(data.readable)
-        if self._is_outdated:  # a correction holds for the measurement that it was made for
+        if self._is_outdated(data):  # a correction holds for the measurement that it was made for
             table.update(self.revised(data, table).measurements(data.readable).filter(self.rules))
         if not data.scans or not data.measurement_names:
             return _with_cells_named(table, data)
@@ -82,7 +81,7 @@ class MeasurementsAnswer(Answer[Correction]):
         )
         if data.part.has_joints:
             table["unseen_tape"] = [_unseen(sheet) for sheet in sheets.values()]
-        return Placed(table, [(subject, because("new_definitions")) for subject in sheets if self._is_outdated])
+        return Placed(table, [(subject, because("new_definitions")) for subject in sheets if self._is_outdated(data)])
 
     def _sides(self, means: pd.DataFrame, sheets: dict[str, Measurements]) -> pd.DataFrame:
         """Each limb's own value, calibrated as their mean is, and blank where that is."""
@@ -95,11 +94,10 @@ class MeasurementsAnswer(Answer[Correction]):
 
     def revised(self, cohort: Cohort, columns: pd.DataFrame) -> Cohort:
         calibrated = replace(self._calibrated(cohort), study_origins=self.origins)
-        return replace(calibrated, stand_ins=_FIRST_DEFINITIONS) if self._is_outdated else calibrated
+        return replace(calibrated, stand_ins=_STAND_INS.get(self.definitions or 0, {}))
 
-    @property
-    def _is_outdated(self) -> bool:
-        return self.definitions not in (None, _DEFINITIONS)
+    def _is_outdated(self, cohort: Cohort) -> bool:
+        return self.definitions not in (None, cohort.part.edition)
 
     def _calibrated(self, cohort: Cohort) -> Cohort:
         if not self.rules:
@@ -153,7 +151,7 @@ class Measure(Question):
         typical = [(whole / whole.median() - 1).abs().sum(axis=1).idxmin()] if whole.size else []
         return MeasurementsAnswer(
             rules=rules,
-            definitions=_DEFINITIONS,
+            definitions=data.part.edition,
             comparison=comparison,
             notes=notes,
             portraits=portraits_of(data, typical),

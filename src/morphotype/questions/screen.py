@@ -25,10 +25,10 @@ from morphotype.questions.screening.entries import impossible_rows, misdigitised
 from morphotype.questions.screening.local_faults import LocalRule
 from morphotype.questions.screening.singletons import ScreeningTree, SingletonRule
 from morphotype.questions.screening.traits import Trait, unusual_among, usual_traits
-from morphotype.questions.screening.verdicts import Finding, overrules, unframed, verdicts
-from morphotype.reasons import Reason, because
+from morphotype.questions.screening.verdicts import Finding, overrules, unusable, verdicts
+from morphotype.reasons import Reason, because, counted
 from morphotype.records.descriptors import Descriptors
-from morphotype.records.evidence import Bending, Signs
+from morphotype.records.evidence import Bending, Remarked, Signs
 from morphotype.spaces.topology.persistence import Diagram
 from morphotype.spaces.topology.wasserstein import pack_diagrams, unpack_diagrams
 from morphotype.threads import in_threads
@@ -103,7 +103,7 @@ class ScreeningAnswer(Answer[ScreeningRule]):
     diagrams: PackedDiagrams | None = None
 
     def records(self, cohort: Cohort) -> Descriptors:
-        wanted: Descriptors = ()
+        wanted = _remarked(cohort)
         for rule in self.rules.values():
             if rule.singletons and rule.singletons.leniency and rule.singletons.projection.applies_to(cohort):
                 wanted += rule.singletons.projection.space.records
@@ -112,12 +112,17 @@ class ScreeningAnswer(Answer[ScreeningRule]):
         return wanted
 
     def summary(self) -> list[str]:
-        return [
+        lines = [
             f"{group}: {tree.verdict}" if group else tree.verdict for group, tree in self.trees.items() if tree.verdict
         ]
+        accepted = self.columns[self.columns["status"] == "ok"] if "pose" in self.columns else {}
+        for column, words in (("pose", "another pose than the A-pose"), ("defects", "a flaw or a cover")):
+            if count := int(accepted[column].ne("").sum()) if column in accepted else 0:
+                lines.append(f"Accepted with {words}: {counted(count, 'scan')}. See `{column}` in subjects.csv.")
+        return lines
 
     def predict(self, data: Cohort) -> Placed:
-        findings = unframed(data) | _faults_of_entry(data, self.usual_shape)
+        findings = unusable(data) | _faults_of_entry(data, self.usual_shape)
         judged, unusual, unjudged = self._judge(data, without(data.readable, findings), {})
         why = because("too_few_to_compare")
         return placed(verdicts(data, findings | judged, unusual)[0], "fault check", dict.fromkeys(unjudged, why))
@@ -154,7 +159,7 @@ class Screen(SpaceChoice, Question):
         self._known_faults(cohort)
         needs = Needs(
             faulty_too=True,
-            records=(Signs(), Bending()) if self._looks_locally(cohort) else (),
+            records=_remarked(cohort) + ((Signs(), Bending()) if self._looks_locally(cohort) else ()),
             columns=cohort.first_column("overrule")
             + (cohort.first_column(self.known_faults) if self.known_faults else ()),
             unshown_columns=() if cohort.scans else tuple(origin.column for origin in cohort.origins),
@@ -165,7 +170,7 @@ class Screen(SpaceChoice, Question):
     def fit(self, data: Selection) -> ScreeningAnswer:
         specimens = [data.coordinates[subject] for subject in data.readable] if data.coordinates else []
         usual = UsualShape.of(np.array(specimens)) if len(specimens) >= FEWEST_SPECIMENS and not self.method else None
-        findings = _repeats(data) | unframed(data) | _faults_of_entry(data, usual)
+        findings = _repeats(data) | unusable(data) | _faults_of_entry(data, usual)
         comparable = without(data.readable, findings)
         projection, known, diagrams = self._projection(data), self._known_faults(data), None
         if projection and projection.space.diagrams:  # all groups' diagrams are made alike
@@ -242,6 +247,10 @@ class Screen(SpaceChoice, Question):
         if rest:
             notes.append(because("screen_sample", group=group, count=len(drawn)))
         return replace(rule, singletons=singletons), tree, scores.to_dict(), notes
+
+
+def _remarked(cohort: Cohort) -> Descriptors:
+    return (Remarked(),) if cohort.part.has_joints else ()
 
 
 def _faults_of_entry(data: Cohort, usual: UsualShape | None) -> dict[str, Finding]:

@@ -9,6 +9,7 @@ from morphotype.geometry.faults.signs import Sign
 from morphotype.geometry.relief import bending
 from morphotype.geometry.surface import outward_surface
 from morphotype.parts import Part
+from morphotype.parts.base import Remarks
 from morphotype.records.descriptors import Descriptor
 
 register(CACHED + "sign", Sign)
@@ -24,6 +25,17 @@ class Signs(Descriptor[dict[str, Sign]]):
     def __call__(self, part: Part) -> dict[str, Sign]:
         signs = {} if part.frame.doubt else part.signs()
         return {kind: replace(sign, place=sign.place or part.name_point(sign.position)) for kind, sign in signs.items()}
+
+
+@dataclass(frozen=True)
+class Remarked(Descriptor[Remarks]):
+    """The pose, and the flaws that cost only what they touch."""
+
+    step = "Looking for faults"
+    is_small = True
+
+    def __call__(self, part: Part) -> Remarks:
+        return part.remarks()
 
 
 @dataclass(frozen=True)
@@ -45,11 +57,11 @@ class Bending(Descriptor[np.ndarray | None]):
 
 
 @dataclass(frozen=True)
-class PlaceOf(Descriptor[Sign]):
-    """Where one of the scan's vertices is."""
+class PlaceOf(Descriptor[tuple[Sign, bool]]):
+    """Where one of the scan's vertices is, and whether a flaw there makes the scan faulty."""
 
     vertex: int
 
-    def __call__(self, part: Part) -> Sign:
+    def __call__(self, part: Part) -> tuple[Sign, bool]:
         position = part.scan.vertices[self.vertex]
-        return Sign(0.0, position, part.name_point(position))
+        return Sign(0.0, position, part.name_point(position)), part.is_vital(position)

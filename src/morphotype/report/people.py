@@ -40,7 +40,19 @@ def population_data(study: Study) -> dict[str, Any]:
         *main_measurements(study),
         *asked_for,
     ]
-    leading = [*listed, "reason", "PC1", "PC2", "fault_score", "unit", "unit_source", "up_axis", "side"]
+    leading = [
+        *listed,
+        "reason",
+        "pose",
+        "defects",
+        "PC1",
+        "PC2",
+        "fault_score",
+        "unit",
+        "unit_source",
+        "up_axis",
+        "side",
+    ]
     wordy = {"fault_place", "measurement_notes", "file", "front", "removed"}
     names = [
         name

@@ -225,7 +225,9 @@ class _Answers:
         self.kind, self.measured = kind, results["measure"]["columns"]
         spaces = [fit["space"] for result in results.values() for fit in result["fits"] if fit["space"]]
         is_registered = any(space.get("correspondence", {}).get("registered") for space in spaces)
-        self.is_outdated = kind == "scans" and ("stature_mm" in self.measured or is_registered)
+        self.is_outdated = kind == "scans" and (
+            is_registered or not {"stature_mm", "foot_length_mm"}.isdisjoint(self.measured)
+        )
 
     def of(self, name: str, result: Old) -> Old:
         answer = getattr(self, name)(result)

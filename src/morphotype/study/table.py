@@ -30,7 +30,7 @@ def subjects_table(
     screening["unusual"] = screening["unusual"].eq(True)
     if (cohort.groups != "").any():
         screening["group"] = cohort.groups
-    names = _given_names(cohort, {name for part in others for name in part.columns})
+    names = _given_names(cohort, {name for part in (screening, *others) for name in part.columns})
     given = cohort.given[list(names)].rename(columns=names)
     given.attrs = {}
     table = pd.concat([ids.to_series(name="id"), screening, given, *others, _framing(cohort)], axis=1).reset_index(

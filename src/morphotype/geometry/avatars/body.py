@@ -161,10 +161,7 @@ def _finished(vertices: np.ndarray) -> np.ndarray:
     )
     ankle = vertices[body.level(0.05), 2].mean()
     vertices[:, 0] += (
-        slope
-        * np.sign(body.x)
-        * body.model.share_of("hip")
-        * np.clip(hip - vertices[:, 2], 0, hip - ankle)
+        slope * np.sign(body.x) * body.model.share_of("hip") * np.clip(hip - vertices[:, 2], 0, hip - ankle)
     )
     neck = vertices[body.level(0.87), 2].mean()
     over = vertices[:, 2] > neck

@@ -11,7 +11,7 @@ import numpy as np
 
 from morphotype.geometry.body.anatomy import SIDES, anatomy
 from morphotype.geometry.body.stance import ELBOW_BENT, KNEE_BENT, Stance
-from morphotype.geometry.body.tubes import DIRECTIONS, Tube
+from morphotype.geometry.body.tubes import Tube
 from morphotype.geometry.faults.residuals import Residuals
 from morphotype.geometry.model.fit import Fit
 from morphotype.libraries import scipy
@@ -31,14 +31,17 @@ _FOLD_RADIUS = 45.0
 _FOLDS_PER_HOLLOW = 0.068  # bare backs stay under this height of folds, for each mm of their hollow
 _FLATTEST_BACK = 10.0  # added to a hollow, so that a flat bare back is no top
 
-_TALLEST_BARE_STEP = 6.5  # around three quarters of both legs, or of both arms
-_HEM_SLICES = 7  # a hem is seldom level
+_HEM_OF_A_LEG = 7.0  # the least step inwards; bare legs stay under half of that
+_HEM_OF_A_SLEEVE = 13.0  # an arm that moved can show nearly as much
+_HEM = 2  # slices on each side of a hem, which is seldom level
+_TAPER = 3  # slices beyond those, which show how the limb narrows anyway
 _LEG_LEVELS = (0.07, 0.41)
 _ARM_LEVELS = (0.56, 0.72)
 _ANKLE = (0.08, 0.11)
 _CALF = (0.17, 0.24)
 _KNEE = 0.32  # the level of its top
 _USUAL_TAPER = 0.6  # an ankle's girth over its calf's
+_LOOSE_FOREARMS = 7.0  # the mean height of relief on both
 _LOOSE_SHINS = 1.6  # the height of relief on shins, times how much less they taper than usual
 
 _TOP_OF_A_SHOE = 0.075  # a level
@@ -48,7 +51,7 @@ _TOES = (0.8, 0.9)  # of the foot's length
 _NECK = (0.83, 0.89)
 _MOST_HIDDEN_NECK = 0.45  # a ponytail hides less of it
 _HAIR_ON_THE_NECK = 11.0  # outside the neck that the head and the shoulders imply
-_LONG_HAIR = 3000.0  # mm² that lie clear of the head, the neck and the upper back
+_LONG_HAIR = 4000.0  # mm² that lie clear of the head, the neck and the upper back
 
 
 class Cover(NamedTuple):
@@ -73,15 +76,21 @@ def covers_of(stance: Stance, tubes: dict[str, Tube], residuals: Residuals, stat
 
 def _sleeves(stance: Stance, tubes: dict[str, Tube], residuals: Residuals) -> tuple[float, Cover]:
     body = anatomy()
-    score, level = _hem([tubes[f"{side} arm"] for side in SIDES], _ARM_LEVELS, residuals.noisiness)
-    hides = body.is_arm & (body.z > level - 2 * _UNDER_THE_HEM) & (body.z < _TOP[1])
-    return 0.0 if stance.has(ELBOW_BENT) else score, Cover("clothes", "arms", hides)
+    size, level = _hem([tubes[f"{side} arm"] for side in SIDES], _ARM_LEVELS, residuals.noisiness)
+    score = 0.0 if stance.has(ELBOW_BENT) else size / _HEM_OF_A_SLEEVE
+    # A sleeve that ends on the hand has no hem to see, but it has folds.
+    forearms = (abs(residuals.heights[body.limb_ends[f"{side} arm"]]).mean() for side in SIDES)
+    if (of_folds := min(forearms) / (_LOOSE_FOREARMS * residuals.noisiness)) > _AMONG_OTHER_CLOTHES:
+        score, level = max(score, of_folds), 0.0
+    hides = body.is_arm & ~body.is_hand & (body.z > level - 2 * _UNDER_THE_HEM) & (body.z < _TOP[1])
+    return score, Cover("clothes", "arms", hides)
 
 
 def _trousers(stance: Stance, tubes: dict[str, Tube], residuals: Residuals) -> tuple[float, Cover]:
     """Or shorts, or a skirt."""
     fit, body, legs = stance.fit, anatomy(), [tubes[f"{side} leg"] for side in SIDES]
-    score, level = (0.0, 0.0) if stance.has(KNEE_BENT) else _hem(legs, _LEG_LEVELS, residuals.noisiness)
+    size, level = _hem(legs, _LEG_LEVELS, residuals.noisiness)
+    score = 0.0 if stance.has(KNEE_BENT) else size / _HEM_OF_A_LEG
     if (is_cloth := skirt(fit)).any():
         score, level = np.inf, np.quantile(body.z[fit.remainder.nearest[is_cloth]], 0.02)
     elif (of_shins := _loose_shins(legs, residuals)) > _AMONG_OTHER_CLOTHES:
@@ -118,13 +127,22 @@ def _top(fit: Fit, residuals: Residuals) -> float:
 
 
 def _hem(limbs: list[Tube], levels: tuple[float, float], noisiness: float) -> tuple[float, float]:
-    """The score and the level of a step inwards that runs around both limbs, each between these levels."""
-    found = []
+    """By how many mm both limbs step inwards, somewhere between two levels; and the level at which they do.
+
+    It is taken from the girths, which a person who moves does not change.
+    """
+    sizes, hems = [], []
     for tube in limbs:
-        steps = np.sort(scipy.ndimage.maximum_filter1d(tube.steps, _HEM_SLICES, axis=0))[:, len(DIRECTIONS) // 4]
-        steps *= (tube.levels > levels[0]) & (tube.levels < levels[1])
-        found.append((steps.max() / (_TALLEST_BARE_STEP * noisiness**2), tube.levels[steps.argmax()]))
-    return float(min(score for score, _ in found)), float(min(level for _, level in found))
+        radii = scipy.ndimage.median_filter(np.nan_to_num(tube.girths) / (2 * np.pi), 2 * _HEM + 1, mode="nearest")
+        far_under, under, over, far_over = (
+            radii.take(np.arange(len(radii)) + shift, mode="clip")
+            for shift in (-_HEM - _TAPER, -_HEM, _HEM, _HEM + _TAPER)
+        )
+        taper = np.maximum(far_over - over, under - far_under).clip(0) * 2 * _HEM / _TAPER
+        steps = (over - under - taper) * ((tube.levels > levels[0]) & (tube.levels < levels[1]))
+        sizes.append(steps.max() / noisiness**2)
+        hems.append(tube.levels[steps.argmax()])
+    return float(min(sizes)), float(min(hems))
 
 
 def _loose_shins(legs: list[Tube], residuals: Residuals) -> float:

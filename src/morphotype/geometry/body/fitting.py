@@ -1,7 +1,6 @@
 """Fit the body model to a scan: find how it stands, then draw the mesh on to it. Lengths are mm at the usual stature."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,10 +11,9 @@ from morphotype.geometry.model.free_form import Step, draw_onto
 from morphotype.geometry.model.model import Found, bundled_model
 from morphotype.geometry.model.patches import Patches, Pyramid
 from morphotype.geometry.model.search import FINE, MEDIUM, MIDDLING, find_posture
-from morphotype.geometry.model.wide_search import search_widely, unexplained_share
+from morphotype.geometry.model.wide_search import has_missed_something, search_widely
 from morphotype.geometry.scan import Scan
 
-_NOTHING_MISSED = 0.012  # of the scan's area: about half a hand
 _BROADLY = (Step(24, 55, 4), MEDIUM), (Step(10, 25, 3), MEDIUM)
 _REACHING = (Step(10, 70, 1, True), MEDIUM), (Step(6, 45, 1, True), MEDIUM), (Step(4, 25, 1, True), MEDIUM)
 _FINELY = (Step(4, 14, 2), FINE), (Step(1, 8), FINE)
@@ -26,16 +24,23 @@ _LEAST_SEEN = 0.4  # of a vertex's neighbours
 _RIM_ROUNDS, _RIM_SHARE, _FILLING_ROUNDS = 2, 0.05, 14
 
 
-def fit_body(scan: Scan, up: np.ndarray | None) -> Fit:
-    """The scan is about as large as the model and, if it is a mesh, wound outwards."""
+def fit_quickly(scan: Scan, up: np.ndarray | None) -> Fit | None:
+    """For a body that stands much as a booth asks; or None, if it does not seem to.
+
+    The scan is about as long as the model and, if it is a mesh, wound outwards.
+    """
     model, pyramid = bundled_model("body"), Pyramid(Patches.of(scan, FINE))
     found = find_posture(model, pyramid, None if up is None else [up])
-    if unexplained_share(model, found.posture, pyramid) < _NOTHING_MISSED:
-        return _drawn_on(found, pyramid)
+    return None if has_missed_something(model, found.posture, pyramid) else _drawn_on(found, pyramid)
+
+
+def fit_any_pose(scan: Scan, up: np.ndarray | None) -> Fit:
+    """As `fit_quickly`, in about ten times as long."""
+    model = bundled_model("body")
     # Raised arms or a crouch change a scan's length, but not its area.
-    scale = float(np.sqrt(model.area / pyramid[MIDDLING].areas.sum()))
+    scale = float(np.sqrt(model.area / Pyramid(Patches.of(scan, FINE))[MIDDLING].areas.sum()))
     pyramid = Pyramid(Patches.of(Scan(scan.vertices * scale, scan.faces), FINE))
-    first = replace(found.posture, place=found.posture.place * scale, scale=found.posture.scale * scale)
+    first = find_posture(model, pyramid, None if up is None else [up]).posture
     return _drawn_on(search_widely(model, pyramid, first), pyramid).moved(np.eye(3), np.zeros(3), 1 / scale)
 
 

@@ -9,15 +9,16 @@ from functools import cache
 import numpy as np
 
 from morphotype.geometry.body.anatomy import SIDES, anatomy
-from morphotype.geometry.body.framing import FoundBody
-from morphotype.geometry.body.leeways import crowded, strain, usual_leeways
+from morphotype.geometry.body.found import FoundBody
+from morphotype.geometry.body.leeways import by_a_hand, strain, usual_leeways
 from morphotype.geometry.body.seams import seam_sizes
 from morphotype.geometry.faults.mesh import EVERYWHERE, marks_on_a_fit
 from morphotype.geometry.faults.signs import Marks, Sign
+from morphotype.geometry.surface import components
 
 CORE = "trunk and legs"
 
-_MOST_ASYMMETRY = 5.9  # that a blob may stand out against the other side
+_MOST_ASYMMETRY = {45.0: 5.9, 70.0: 9.0}  # by a blob's radius, how far it may stand out against the other side
 _MOST_RELIEF = 8.6  # and against the model
 _BLOB_RADIUS = 45.0  # about that of a dent that matters, and wider than a navel
 _WHERE_LIMBS_MEET = 2.2  # a factor on the limits
@@ -64,6 +65,9 @@ def signs_by_zone(found: FoundBody) -> dict[str, dict[str, Sign]]:
                 signs[zone][kind] = Sign(float(scores[best]), marks.points[best].astype(float), place)
     if signs[CORE]["hole"].score > _LARGE_HOLE and found.surface:
         signs[CORE]["hole"] = _in_the_gap(signs[CORE]["hole"], found)
+    for kind, way in (("dent", -1), ("bump", 1)):
+        if signs[CORE][kind].score > 1:
+            signs[CORE][kind] = _in_the_middle(signs[CORE][kind], way, found)
     return signs
 
 
@@ -71,8 +75,11 @@ def _marks(found: FoundBody) -> list[tuple[str, Marks]]:
     """Each with its kind."""
     fit, body, residuals = found.fit, anatomy(), found.residuals
     noisiness, is_bare = residuals.noisiness, _bare(found)
-    leeways = {name: each if is_bare.all() else np.where(is_bare, each, np.inf) for name, each in usual_leeways().items()}
-    is_crowded, strained = crowded(fit), strain(fit)
+    leeways = {
+        name: each if is_bare.all() else np.where(is_bare, each, np.inf) for name, each in usual_leeways().items()
+    }
+    is_by_a_hand, strained = by_a_hand(fit), strain(fit)
+    is_crowded = is_by_a_hand | (fit.model.smoother(fit.is_touching, 6) > 0.1)
     where_limbs_meet = np.where(is_crowded, _WHERE_LIMBS_MEET, 1)
     either_side = np.maximum(strained, strained[body.mirror])
 
@@ -83,7 +90,10 @@ def _marks(found: FoundBody) -> list[tuple[str, Marks]]:
     marks = [
         *(("missing", each) for each in _missing_limbs(found, is_bare)),
         ("crushed", Marks(thinning, fit.vertices)),
-        *(("step", each) for each in _steps(found, leeways["step"] * noisiness**2 * strained * where_limbs_meet)),
+        *(
+            ("step", each)
+            for each in _steps(found, leeways["step"] * noisiness**2 * strained * (1 + fit.is_touching), is_by_a_hand)
+        ),
         ("surplus", Marks(residuals.surplus(is_surplus) / (_MOST_SURPLUS * noisiness**2 * strained), fit.vertices)),
         ("dent", Marks(-relief, fit.vertices)),
         ("bump", Marks(relief / leeways["hair"], fit.vertices)),
@@ -93,7 +103,10 @@ def _marks(found: FoundBody) -> list[tuple[str, Marks]]:
     if not found.surface:
         return [*marks, ("hole", residuals.gaps(found.is_gap, for_holes))]
     for_the_rest = leeways["mesh"] * where_limbs_meet
-    return [*marks, *marks_on_a_fit(found.surface, fit, _SMALLEST_HOLE * for_holes, for_the_rest, noisiness, _CLOSED).items()]
+    return [
+        *marks,
+        *marks_on_a_fit(found.surface, fit, _SMALLEST_HOLE * for_holes, for_the_rest, noisiness, _CLOSED).items(),
+    ]
 
 
 def _bare(found: FoundBody) -> np.ndarray:
@@ -110,14 +123,33 @@ def _relief(found: FoundBody, for_asymmetry: np.ndarray, for_relief: np.ndarray,
     """
     fit, mirror, residuals = found.fit, anatomy().mirror, found.residuals
     own = residuals.blobs(residuals.heights, _BLOB_RADIUS)
-    one_sided = residuals.blobs(residuals.heights - residuals.heights[mirror], _BLOB_RADIUS)
-    one_sided *= (abs(own) >= abs(own[mirror])) / (_MOST_ASYMMETRY * for_asymmetry)
-    anywhere = own / (_MOST_RELIEF * for_relief)
-    scores = np.where(abs(one_sided) > abs(anywhere), one_sided, anywhere)
+    scores = own / (_MOST_RELIEF * for_relief * np.where(own < 0, usual_leeways()["folds"], 1))
+    is_the_odd_side = abs(own) >= abs(own[mirror])
+    for radius, limit in _MOST_ASYMMETRY.items():
+        one_sided = residuals.blobs(residuals.heights - residuals.heights[mirror], radius)
+        one_sided *= is_the_odd_side / (limit * for_asymmetry)
+        scores = np.where(abs(one_sided) > abs(scores), one_sided, scores)
     rows = np.flatnonzero(abs(scores) > _WORTH_A_LOOK)
     is_unsure = [is_crowded[each] | fit.is_hidden(each) for each in (rows, mirror[rows])]
     scores[rows[is_unsure[0] | is_unsure[1]]] /= _WHERE_LIMBS_MEET
     return scores
+
+
+def _in_the_middle(sign: Sign, way: int, found: FoundBody) -> Sign:
+    """A wide dent or bump is sharpest at its rim. It stands out the same `way`, 1 or -1, all over its middle.
+
+    The mesh is not drawn into a very deep one, so what was not seen belongs to it too.
+    """
+    fit, body, heights = found.fit, anatomy(), way * found.residuals.heights
+    start = fit.owners(sign.position[None])[0]
+    is_in_it = (heights > max(heights[start] / 2, _MOST_RELIEF)) | (
+        ~fit.is_seen & ~fit.is_touching & ~body.is_blind_spot
+    )
+    is_in_it[start] = True
+    regions = components(fit.model.edges[is_in_it[fit.model.edges].all(axis=1)], len(heights))
+    rows = np.flatnonzero(regions == regions[start])
+    middle = rows[np.linalg.norm(fit.expected[rows] - fit.expected[rows].mean(axis=0), axis=1).argmin()]
+    return Sign(sign.score, fit.vertices[middle].astype(float), body.name_place(middle))
 
 
 def _in_the_gap(rim: Sign, found: FoundBody) -> Sign:
@@ -141,12 +173,13 @@ def _missing_limbs(found: FoundBody, is_bare: np.ndarray) -> list[Marks]:
     return marks
 
 
-def _steps(found: FoundBody, leeways: np.ndarray) -> list[Marks]:
+def _steps(found: FoundBody, leeways: np.ndarray, is_by_a_hand: np.ndarray) -> list[Marks]:
     """The largest along each tube. The legs begin in the trunk's tube, and the trunk in theirs, but count only once."""
     body, marks = anatomy(), []
     for name, tube in found.tubes.items():
         counts = body.z > 0.44 if name == "trunk" else body.is_arm | (body.z < 0.43)
         scores = seam_sizes(tube, name == "trunk") * tube.mean(counts / leeways) / _LARGEST_STEP
+        scores[tube.mean(is_by_a_hand) > 0] /= _WHERE_LIMBS_MEET
         is_on_it = tube.slices == scores.argmax()
         if is_on_it.any():
             middle = found.fit.scanned.points[tube.rows[is_on_it]].mean(axis=0)

@@ -5,19 +5,17 @@ Lengths are mm at the usual stature.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from morphotype.bundled import bundled_arrays
-from morphotype.geometry.body.anatomy import SIDES, anatomy
-from morphotype.geometry.body.cover import Cover, covers_of, skirt
-from morphotype.geometry.body.fitting import fit_body
+from morphotype.geometry.body.anatomy import anatomy
+from morphotype.geometry.body.doubts import doubt_of_the_parts, doubt_of_the_whole
+from morphotype.geometry.body.fitting import fit_any_pose, fit_quickly
+from morphotype.geometry.body.found import FoundBody
 from morphotype.geometry.body.stance import Stance
-from morphotype.geometry.body.tubes import Tube, tubes_of
-from morphotype.geometry.body.unposing import Unposed, lost_height
+from morphotype.geometry.body.unposing import lost_height
 from morphotype.geometry.cleaning import Cleaned, Plane, clean, plane_through
-from morphotype.geometry.faults.residuals import Residuals
 from morphotype.geometry.framing import (
     AXES,
     Frame,
@@ -37,64 +35,14 @@ from morphotype.threads import one_thread
 
 STATURE_MM = (700.0, 2400.0)  # from a toddler who stands to the tallest
 USUAL_STATURE_MM = 1700.0
-POSE_NOT_FOUND = "the pose could not be followed"
-NOT_UPRIGHT = "the pose is too far from upright"
 
 _LIKE_ITS_PROPORTIONS = 1.55  # a guessed unit gives a stature within this factor of what the proportions suggest
 _UPRIGHT, _LEVEL_SOLES, _LIKE_A_FLOOR, _SQUARE_ON = 4.0, 3.0, 12.0, 15.0  # degrees
 _ON_A_FLOOR = 70.0  # the most that soles may be from a plane, which allows for shoes
 _LEAST_PLATE, _PLATE_LAYER, _HIGHEST_PLATE = 5000.0, 8.0, 500.0  # mm², mm, mm
 _AT_THE_SOLES, _AT_THE_CROWN = 8.0, 12.0  # a scan that ends so near the fit ends with the person
-_CLUTTERED = 0.7  # of the surface unexplained: then the person is the lesser part of the scan
 _NOTHING_ELSE = 0.03  # of the surface; a floor holds a tenth at least
-# Shares that standing bodies stay within, and other poses and things do not.
-_MOST_UNEXPLAINED, _WORST_MISFIT, _LEAST_SEEN = 0.27, 0.55, 0.2
-_ADRIFT = 0.45  # a limb of the model that lies on the scan with a smaller share has not been found
-_A_LIMB = 0.02  # of the surface: a little less than a forearm
-_LYING = 40.0  # degrees from the vertical
 _ON_ITS_SIDE = 0.9  # the cosine from which a failed fit's sideways axis is nearly up, and says nothing
-
-
-@dataclass(frozen=True)
-class FoundBody:
-    """`cleaned` is in the file's coordinates. The `fit`, the wound `surface` and the `stature` are in the frame."""
-
-    cleaned: Cleaned
-    frame: Frame
-    fit: Fit
-    surface: Surface | None
-    stature: float
-    floor: float = 0.0
-
-    @cached_property
-    def stance(self) -> Stance:
-        return Stance(self.fit)
-
-    @cached_property
-    def unposed(self) -> Unposed:
-        return Unposed(self.stance, self.floor)
-
-    @cached_property
-    def tubes(self) -> dict[str, Tube]:
-        return tubes_of(self.fit)
-
-    @cached_property
-    def residuals(self) -> Residuals:
-        return Residuals(self.fit, self.surface)
-
-    @cached_property
-    def covers(self) -> list[Cover]:
-        return covers_of(self.stance, self.tubes, self.residuals, self.stature)
-
-    @cached_property
-    def is_covered(self) -> np.ndarray:
-        """[v] whether clothes, shoes or hair hide the skin."""
-        return np.any([np.zeros(len(self.fit.vertices), bool), *(cover.hides for cover in self.covers)], axis=0)
-
-    @cached_property
-    def is_gap(self) -> np.ndarray:
-        """[v] whether the scan lacks skin that a scanner could have seen."""
-        return self.fit.is_gap & ~anatomy().is_blind_spot & ~anatomy().is_head & ~self.is_covered
 
 
 def frame_body(scan: Scan, units: str | None = None, up: str | None = None, floors: Sequence[Plane] = ()) -> Frame:
@@ -128,33 +76,70 @@ def find_framed(body: Scan) -> FoundBody:
     return replace(found, fit=fit, surface=surface, stature=found.stature / frame.scale, floor=float(frame.origin[2]))
 
 
+@dataclass(frozen=True)
+class _OnOwnAxes:
+    """A scan, turned on to its own axes and brought to the model's length, so that the file's leave no trace in the fit.
+
+    `scan` is `(file coordinates - spread.centre) @ axes.T * scale`. The `surface` stays in the file's coordinates.
+    """
+
+    scan: Scan
+    surface: Surface | None
+    spread: Spread
+    axes: np.ndarray
+    scale: float
+
+    @classmethod
+    def of(cls, scan: Scan) -> "_OnOwnAxes":
+        spread = spread_of(scan)
+        surface = None if scan.faces is None else outward_surface(scan)
+        axes, length = spread.own_axes(scan)
+        scale = USUAL_STATURE_MM / length
+        wound = surface.scan if surface else scan
+        return cls(Scan((wound.vertices - spread.centre) @ (axes.T * scale), wound.faces), surface, spread, axes, scale)
+
+    def direction(self, up: str | None) -> np.ndarray | None:
+        return self.axes @ AXES[up] if up else None
+
+
+@one_thread
 def clean_and_find(scan: Scan, units: str | None, up: str | None) -> FoundBody:
-    """Most meshes hold nothing but the person. The fit shows that, and spares the search for floors and fragments."""
+    """Most meshes hold only a person in an A-pose. The quick fit shows that, and spares the search for floors and fragments."""
     if scan.faces is None:
         return find_body(clean(scan), units, up)
-    found = find_body(Cleaned(scan, []), units, up)
+    turned = _OnOwnAxes.of(scan)
+    fit = fit_quickly(turned.scan, turned.direction(up))
+    found = fit and _framed(Cleaned(scan, []), turned, fit, units, up, may_cut=True)
+    if found and _is_alone(found, scan):
+        return found
+    if (cleaned := clean(scan)).scan is not scan:
+        return find_body(cleaned, units, up)
+    return found or _framed(cleaned, turned, fit_any_pose(turned.scan, turned.direction(up)), units, up, may_cut=True)
+
+
+def _is_alone(found: FoundBody, scan: Scan) -> bool:
+    """Whether the scan holds nothing but the outside of the person."""
     is_explained = found.fit.remainder.patches.areas.sum() < _NOTHING_ELSE * found.fit.scanned.areas.sum()
-    if is_explained and found.surface and not found.surface.pieces.any():
-        # The fit explains a thin inner wall too, and may take the caps between two pieces for a plate and cut there.
-        was_cut = found.cleaned.scan is not scan
-        if not (may_have_layers(scan) if was_cut else may_be_hollow(found.surface)):
-            return found
-    cleaned = clean(scan)
-    return found if cleaned.scan is scan else find_body(cleaned, units, up)
+    if not is_explained or not found.surface or found.surface.pieces.any():
+        return False
+    # The fit explains a thin inner wall too, and may take the caps between two pieces for a plate and cut there.
+    was_cut = found.cleaned.scan is not scan
+    return not (may_have_layers(scan) if was_cut else may_be_hollow(found.surface))
 
 
 @one_thread
 def find_body(cleaned: Cleaned, units: str | None = None, up: str | None = None, may_cut: bool = True) -> FoundBody:
-    """A plate under the feet that is too small to tell without the fit is cut off too."""
-    scan, spread = cleaned.scan, spread_of(cleaned.scan)
-    surface = None if scan.faces is None else outward_surface(scan)
-    # On the scan's own axes, so that the file's leave no trace in the fit.
-    axes, length = spread.own_axes(scan)
-    scale = USUAL_STATURE_MM / length
-    wound = surface.scan if surface else scan
-    fit = fit_body(
-        Scan((wound.vertices - spread.centre) @ (axes.T * scale), wound.faces), axes @ AXES[up] if up else None
-    )
+    """In any pose. If it `may_cut`, a plate under the feet that is too small to tell without the fit is cut off too."""
+    turned = _OnOwnAxes.of(cleaned.scan)
+    fit = fit_quickly(turned.scan, turned.direction(up)) or fit_any_pose(turned.scan, turned.direction(up))
+    return _framed(cleaned, turned, fit, units, up, may_cut)
+
+
+def _framed(
+    cleaned: Cleaned, turned: _OnOwnAxes, fit: Fit, units: str | None, up: str | None, may_cut: bool
+) -> FoundBody:
+    """The `fit` lies on the `turned` scan."""
+    scan, spread, axes, scale = cleaned.scan, turned.spread, turned.axes, turned.scale
 
     def in_file(points: np.ndarray) -> np.ndarray:
         return points @ (axes / scale) + spread.centre
@@ -176,17 +161,17 @@ def find_body(cleaned: Cleaned, units: str | None = None, up: str | None = None,
     rotation = upright_rotation(vertical, _sideways(spread, vertical, stance[:, 0]))
     origin = spread.centre + (bottom - spread.centre @ vertical) * vertical
     stature += lost_height(pose, axes @ vertical) / scale
-    stature = max(stature, 0.1 * length)  # a fit that has failed may lie any way up
+    stature = max(stature, 0.1 * USUAL_STATURE_MM / scale)  # a fit that has failed may lie any way up
 
-    doubt = _doubt_of_all(fit)
+    doubt = doubt_of_the_whole(fit)
     usual = USUAL_STATURE_MM if doubt else _apparent_stature(fit)
     plausible = STATURE_MM if units else np.clip(usual * _LIKE_ITS_PROPORTIONS ** np.array([-1, 1]), *STATURE_MM)
     unit = choose_unit(stature, (plausible[0], plausible[1]), USUAL_STATURE_MM, units, usual)
     frame = Frame(rotation, origin, *unit, nearest_axis(vertical))
     fit = fit.moved(rotation @ axes.T, frame.scale * rotation @ (spread.centre - origin), frame.scale / scale)
-    surface = surface and replace(surface, scan=frame.apply(surface.scan))
+    surface = turned.surface and replace(turned.surface, scan=frame.apply(turned.surface.scan))
     found = FoundBody(cleaned, frame, fit, surface, float(stature * frame.scale))
-    if doubt := doubt or _doubt_of_parts(found):
+    if doubt := doubt or doubt_of_the_parts(found):
         return replace(found, frame=replace(frame, doubt=f"not a whole standing body: {doubt}"))
     return found
 
@@ -250,28 +235,3 @@ def _apparent_stature(fit: Fit) -> float:
     """In mm, from proportions alone: a child's head is large, and its legs are short."""
     terms = bundled_arrays("body_model")["log_size"]
     return float(np.exp(terms[0] + terms[1:] @ fit.posture.scores[fit.model.gestures :]))
-
-
-def _doubt_of_all(fit: Fit) -> str:
-    unexplained = fit.remainder.patches.areas[~skirt(fit)].sum() / fit.scanned.areas.sum()
-    if unexplained > _CLUTTERED:
-        return "there is clutter, or a floor too rough to remove"
-    if unexplained > _MOST_UNEXPLAINED or fit.misfit > _WORST_MISFIT:
-        return "it is in another pose, or only a part, or another thing"
-    return ""
-
-
-def _doubt_of_parts(found: FoundBody) -> str:
-    """A part of the model that lies on nothing is missing only if no part of the scan is left over. Else the fit has failed."""
-    fit, body = found.fit, anatomy()
-    if found.stance.plumb_line[2] < np.cos(np.radians(_LYING)):
-        return "it does not stand upright on the axis that was given, or on its floor"
-    seen = {name: fit.is_seen[rows].mean() for name, rows in body.limb_ends.items()}
-    lost = [name for name, share in seen.items() if share < _ADRIFT and not found.is_covered[body.limb_ends[name]].any()]
-    if lost and fit.remainder.patches.areas[~skirt(fit)].sum() > _A_LIMB * fit.scanned.areas.sum():
-        return POSE_NOT_FOUND
-    if "head" in lost and seen["head"] < _LEAST_SEEN:
-        return "there is no head on top"
-    if all(f"{side} foot" in lost and seen[f"{side} foot"] < _LEAST_SEEN for side in SIDES):
-        return "there are no feet"
-    return "" if found.stance.is_standing else NOT_UPRIGHT

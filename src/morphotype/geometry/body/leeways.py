@@ -10,6 +10,7 @@ import numpy as np
 from morphotype.geometry.body.anatomy import SIDES, anatomy
 from morphotype.geometry.faults.signs import graded
 from morphotype.geometry.model.fit import Fit
+from morphotype.geometry.model.patches import Patches
 
 # In degrees from the standard stance: a joint that is bent so far doubles the limits on the skin around it. Flesh bulges,
 # folds and slides there in ways that the model does not know.
@@ -27,7 +28,8 @@ _STRAINING_BENDS = {
     "ankle": 25,
 }
 _AROUND_A_JOINT = 60  # rounds of smoothing, which reach about 7 cm
-_BY_A_HAND = 85.0  # mm, about the reach of the fingers from the hand's middle
+_ORDINARY_STRAIN = 0.3  # of a straining bend, squared: people stand with that much, and the limits allow for it
+_BY_A_HAND = 75.0  # mm from the model's hand, which a spread thumb or finger can reach
 _FINGERS = 0.5  # the level under which a hand is fingers
 
 
@@ -49,29 +51,41 @@ def usual_leeways() -> dict[str, np.ndarray]:
     soft = (y < 0) & (x < 0.1) & ~body.is_arm & (z > 0.45) & (z < 0.8)
     return {
         "asymmetry": graded(
-            (hands | body.is_sole | body.is_scalp, np.inf),
-            (body.is_foot | body.is_head | (near(blind) & (z > 0.6)) | blind, 2),
+            (hands | body.is_foot | body.is_scalp, np.inf),
+            (body.is_head | (near(blind) & (z > 0.6)) | blind, 2),
             (feet | (z > 0.84), 1.3),
             (body.is_between_legs, 1.2),
         ),
         "relief": graded(
             (hands | feet | body.is_head | near(blind) | (soft & (z < 0.54)), np.inf), (soft | (z > 0.83), 1.6)
         ),
+        "folds": graded(((y > 0) & body.is_torso & ((x < 0.035) | ((z > 0.56) & (z < 0.71))), 1.5)),
         "hair": graded((hair & (z > 0.8), np.inf)),
         "step": graded(((z < 0.08) | (z > 0.82) | body.is_hand | (body.is_arm & (z > 0.73)), np.inf), (z > 0.73, 1.9)),
-        "limb": graded((hands | feet | (body.is_arm & (z > 0.74)) | (~body.is_arm & (z > 0.44)), np.inf)),
+        "limb": graded(
+            (hands | feet | (body.is_arm & (z > 0.74)) | (~body.is_arm & (z > 0.44)), np.inf),
+            (body.region("forearm"), 0.8),
+            (body.region("thigh"), 1.25),
+        ),
         "surplus": graded((hands | feet | body.is_head | hair | body.is_between_legs, np.inf)),
         "hole": graded(
-            (body.is_sole | fingers, np.inf), (body.is_scalp | near(blind) | cleft, 6), (feet | body.is_head | hands, 2)
+            (body.is_sole | fingers, np.inf),
+            (body.is_scalp | near(blind) | cleft | body.is_foot, 7),
+            (feet | body.is_head | hands, 2),
         ),
-        "mesh": graded((hands | body.is_head | body.is_sole, 3), (feet | near(blind) | body.is_between_legs, 1.6)),
+        "mesh": graded(
+            (body.is_hand, 7),
+            (hands | body.is_head | body.is_sole, 3),
+            (feet | near(blind) | body.is_between_legs, 1.6),
+        ),
     }
 
 
 def strain(fit: Fit) -> np.ndarray:
     """[v] the leeway for this pose: 1, and more around each joint that is far from the standard stance."""
     bends, around = _straining()
-    return 1 + ((fit.posture.angles**2).sum(axis=1) / bends**2).astype(np.float32) @ around
+    excess = np.maximum((fit.posture.angles**2).sum(axis=1) / bends**2 - _ORDINARY_STRAIN, 0)
+    return 1 + excess.astype(np.float32) @ around
 
 
 @cache
@@ -86,11 +100,13 @@ def _straining() -> tuple[np.ndarray, np.ndarray]:
     return np.radians([_STRAINING_BENDS.get(kind, np.inf) for kind in kinds]), around
 
 
-def crowded(fit: Fit) -> np.ndarray:
-    """[v] where an arm meets the trunk, or a hand is close to it. There neither the scanner nor the fit is sure."""
-    body, is_crowded = anatomy(), fit.model.smoother(fit.is_touching, 6) > 0.1
+def by_a_hand(fit: Fit) -> np.ndarray:
+    """[v] where fingers could touch the rest of the body. They are not fitted closely, so they pass for a part of it."""
+    body, is_near = anatomy(), np.zeros(len(fit.vertices), bool)
+    reach = _BY_A_HAND * fit.posture.scale
     for sign in SIDES.values():
         is_own_arm = body.is_arm & (sign * body.x > 0)
-        offsets = fit.vertices - fit.vertices[body.is_hand & is_own_arm].mean(axis=0)
-        is_crowded |= ~is_own_arm & (np.einsum("ij,ij->i", offsets, offsets) < (_BY_A_HAND * fit.posture.scale) ** 2)
-    return is_crowded
+        hand = np.flatnonzero(body.is_hand & is_own_arm)[::8]
+        skin = Patches(fit.expected[hand], fit.normals[hand], np.zeros(0), reach / 2)
+        is_near |= ~is_own_arm & (skin.nearest(fit.expected, fit.normals, reach, 0.0) >= 0)
+    return is_near

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from morphotype.geometry.body.anatomy import SIDES, anatomy
-from morphotype.geometry.body.framing import FoundBody, find_framed
+from morphotype.geometry.body.found import FoundBody
+from morphotype.geometry.body.framing import find_framed
 from morphotype.geometry.body.tailor import ANKLE, CALF, KNEE, Tailor
 from morphotype.geometry.body.verdict import Defect, Verdict
 from morphotype.geometry.scan import Scan
@@ -21,7 +22,11 @@ _MOST_FLAWED = 0.15
 
 _MOST_UNKNOWN = 0.01  # of a volume, or of the skin around it
 _UNDER = {"clothes": "clothes hide it", "shoes": "shoes hide it", "hair": "hair hides it"}
-_FROM_THE_FLOOR = ("stature_mm", "outside_leg_mm", *(f"{name}_height_mm" for name in ("crotch", "waist", "hip", "bust")))
+_FROM_THE_FLOOR = (
+    "stature_mm",
+    "outside_leg_mm",
+    *(f"{name}_height_mm" for name in ("crotch", "waist", "hip", "bust")),
+)
 _NOWHERE = np.empty((0, 3))
 
 
@@ -156,7 +161,10 @@ def _shares(tapes: dict[str, Tape], found: FoundBody, signs: np.ndarray) -> dict
     """How much of each tape's length lies on the vertices that each column of `signs` [v, k] marks."""
     paths = [tape.path if tape.skin is None else tape.skin for tape in tapes.values()]
     points, numbers = np.vstack(paths), np.repeat(np.arange(len(paths)), [len(path) for path in paths])
-    steps, owners = np.linalg.norm(np.diff(points, axis=0), axis=1) * (np.diff(numbers) == 0), found.unposed.under(points)
+    steps, owners = (
+        np.linalg.norm(np.diff(points, axis=0), axis=1) * (np.diff(numbers) == 0),
+        found.unposed.under(points),
+    )
     lengths = np.append(steps, 0) + np.append(0, steps) + 1e-6
     sums = [np.bincount(numbers, lengths * column, len(tapes)) for column in (*(signs[owners].T & (owners >= 0)), 1)]
     return dict(zip(tapes, np.transpose(sums[:-1] / (sums[-1] + 1e-12)), strict=True))

@@ -128,7 +128,9 @@ class Stance:
     @property
     def is_standing(self) -> bool:
         """Whether the trunk is upright enough for anything to be measured on it."""
-        return not any(each.spoils == _TRUNK and angle > each.repairable for (each, _), angle in self.departures.items())
+        return not any(
+            each.spoils == _TRUNK and angle > each.repairable for (each, _), angle in self.departures.items()
+        )
 
     def _words(self, departure: Departure) -> str:
         sides = [side for each, side in self.departures if each == departure]

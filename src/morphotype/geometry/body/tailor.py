@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.geometry.body.anatomy import anatomy
-from morphotype.geometry.body.framing import FoundBody
+from morphotype.geometry.body.found import FoundBody
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.tape import Slicer, Tape, UnmeasurableError
 from morphotype.libraries import scipy

@@ -3,7 +3,8 @@
 import numpy as np
 
 from morphotype.geometry.body.anatomy import anatomy
-from morphotype.geometry.body.framing import FoundBody, find_framed
+from morphotype.geometry.body.found import FoundBody
+from morphotype.geometry.body.framing import find_framed
 from morphotype.geometry.scan import Scan
 
 _HEIGHTS = (66.5 / 170, 146.5 / 170)  # the paper's, in cm of 170

@@ -1,4 +1,4 @@
-"""The scan itself, in the standard stance, as five tubes that are cut into slices: the trunk and the limbs.
+"""The scan itself, with its limbs straight, as five tubes that are cut into slices: the trunk and the limbs.
 
 The fitted mesh smooths over a seam or a hem. The tubes keep them. Lengths are mm at the usual stature.
 """
@@ -10,7 +10,7 @@ import numpy as np
 
 from morphotype.compiled import kernel
 from morphotype.geometry.body.anatomy import SIDES, anatomy
-from morphotype.geometry.model.fit import Fit
+from morphotype.geometry.body.stance import KNEE_BENT, SIDEWAYS, STRIDE, Stance
 from morphotype.geometry.sections import plane_axes
 
 SLICE = 9.0  # as thick as the scan's finest patches are wide
@@ -18,6 +18,7 @@ ANGLES = np.arange(12) * np.pi / 6
 DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 """[12, 2] around a tube. On the trunk and the legs the first points left, and the fourth back."""
 
+_BENT_ELBOW = np.radians(30)
 _ACROSS = 3  # slices over which a step is taken
 _BESIDE = 3  # slices on each side of those, which give the slope that is no step
 
@@ -67,15 +68,30 @@ class Tube:
         return np.nan_to_num(over - under - (far_over - over + under - far_under) * _ACROSS / (2 * _BESIDE))
 
 
-def tubes_of(fit: Fit) -> dict[str, Tube]:
-    """By name: `trunk`, `left leg`, `left arm` and so on."""
+def tubes_of(stance: Stance) -> dict[str, Tube]:
+    """By name: `trunk`, `left leg`, `left arm` and so on. The fit is upright."""
+    fit, tubes = stance.fit, {}
     owners = fit.rough_owners(fit.scanned.points)
-    points, tubes = fit.unposed(fit.scanned.points, owners), {}
     for name, (is_on_it, axes) in _layout().items():
         rows = np.flatnonzero(is_on_it[owners])
-        slices, reaches = _sliced(points, rows, axes, DIRECTIONS)
+        points = fit.scanned.points[rows]
+        # The fit bends to follow a seam, and undoing that blurs the seam. So what is straight is cut as it stands.
+        if (along := _straight_along(stance, name)) is None:
+            slices, reaches = _sliced(fit.unposed(points, owners[rows]), axes, DIRECTIONS)
+        else:
+            slices, reaches = _sliced(points, plane_axes(along) / fit.posture.scale, DIRECTIONS)
         tubes[name] = Tube(rows, slices, owners[rows], reaches)
     return tubes
+
+
+def _straight_along(stance: Stance, name: str) -> np.ndarray | None:
+    """The direction [3] in which a tube runs in the scan, or None if it is bent."""
+    if not name.endswith("arm"):
+        return None if stance.has(KNEE_BENT, STRIDE, SIDEWAYS) else np.array([0.0, 0.0, 1.0])
+    model, places = stance.fit.model, stance.fit.skeleton[1]
+    shoulder, elbow, wrist = (model.joint(name.replace("arm", joint)) for joint in ("shoulder", "elbow", "wrist"))
+    is_bent = np.linalg.norm(stance.fit.posture.angles[elbow]) > _BENT_ELBOW
+    return None if is_bent else places[shoulder] - places[wrist]
 
 
 @cache
@@ -91,16 +107,16 @@ def _layout() -> dict[str, tuple[np.ndarray, np.ndarray]]:
 
 
 @kernel
-def _sliced(points: np.ndarray, rows: np.ndarray, axes: np.ndarray, directions: np.ndarray) -> tuple:
-    """The slice of each of these `rows` of the points, and how far each slice reaches in each direction."""
-    turned, lowest, highest = np.empty((len(rows), 3)), np.inf, -np.inf
-    for i, row in enumerate(rows):
+def _sliced(points: np.ndarray, axes: np.ndarray, directions: np.ndarray) -> tuple:
+    """The slice of each point, and how far each slice reaches in each direction."""
+    turned, lowest, highest = np.empty((len(points), 3)), np.inf, -np.inf
+    for i in range(len(points)):
         for k in range(3):
-            turned[i, k] = points[row, 0] * axes[k, 0] + points[row, 1] * axes[k, 1] + points[row, 2] * axes[k, 2]
+            turned[i, k] = points[i, 0] * axes[k, 0] + points[i, 1] * axes[k, 1] + points[i, 2] * axes[k, 2]
         lowest, highest = min(lowest, turned[i, 2]), max(highest, turned[i, 2])
     count = int(max(highest - lowest, 0) / SLICE) + 1
-    slices, reaches = np.empty(len(rows), np.int64), np.full((count, len(directions)), -np.inf)
-    for i in range(len(rows)):
+    slices, reaches = np.empty(len(points), np.int64), np.full((count, len(directions)), -np.inf)
+    for i in range(len(points)):
         slices[i] = own = int((turned[i, 2] - lowest) / SLICE)
         for k in range(len(directions)):
             reaches[own, k] = max(reaches[own, k], turned[i, 0] * directions[k, 0] + turned[i, 1] * directions[k, 1])

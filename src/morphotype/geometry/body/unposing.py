@@ -10,7 +10,18 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.geometry.body.anatomy import SIDES, anatomy
-from morphotype.geometry.body.stance import (ARM_OVERHEAD, ARM_RAISED, ELBOW_BENT, HEAD_BACK, HEAD_BOWED, LEANING, SHRUG, SPINE, Stance, plumb_line)
+from morphotype.geometry.body.stance import (
+    ARM_OVERHEAD,
+    ARM_RAISED,
+    ELBOW_BENT,
+    HEAD_BACK,
+    HEAD_BOWED,
+    LEANING,
+    SHRUG,
+    SPINE,
+    Stance,
+    plumb_line,
+)
 from morphotype.geometry.model.model import Posture, rotation_and_slope
 from morphotype.geometry.model.patches import Patches
 from morphotype.geometry.model.skinning import skinned

@@ -1,16 +1,19 @@
 """What the flaws of a body's scan cost. One in the trunk or the legs makes it faulty; any other costs what it touches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from morphotype.geometry.body.flaws import CORE, signs_by_zone, zones
-from morphotype.geometry.body.framing import FoundBody
+from morphotype.geometry.body.found import FoundBody
 from morphotype.geometry.faults.signs import Sign, likeliest_fault
 
 _WIDE_HOLE = 4.0  # the score of a hole about 10 cm across. The fit bridges a smaller one, so the scan stays sound
 _AROUND_A_FLAW = 70.0  # mm at the usual stature, within which a tape is not trusted
+_ARMS = ("left arm", "right arm")
+_MOVEMENTS = ("step", "surplus")
+_AGAINST_THE_OTHER_SIDE = ("crushed", "dent", "bump")  # so an arm that moved makes them appear on the sound one too
 _OF_A_WHOLE_LIMB = ("missing", "crushed", "step", "surplus")
 
 
@@ -19,7 +22,6 @@ class Defect(NamedTuple):
 
     kind: str
     place: str
-    position: np.ndarray
     spoils: np.ndarray
 
 
@@ -33,14 +35,27 @@ class Verdict:
     @classmethod
     def of(cls, found: FoundBody) -> "Verdict":
         by_zone = signs_by_zone(found)
-        core, hole = by_zone[CORE], by_zone[CORE]["hole"]
+        core = by_zone[CORE]
+        hole = core["hole"]
+        core = core | {"hole": replace(hole, score=hole.score / _WIDE_HOLE)}
         by_zone[CORE] = {"hole": hole} if hole.score <= _WIDE_HOLE else {}
+
+        moved = {arm: kind for arm in _ARMS if (kind := _likeliest(by_zone[arm])) in _MOVEMENTS}
+        if len(moved) == len(_ARMS) or (moved and _likeliest(core)):  # then it was the whole person who moved
+            arm, kind = moved.popitem()
+            core[kind] = max(core[kind], by_zone[arm][kind], key=lambda sign: sign.score > 1)
+        for arm in _ARMS if moved else ():
+            by_zone[arm] = {kind: sign for kind, sign in by_zone[arm].items() if kind not in _AGAINST_THE_OTHER_SIDE}
+
         defects = []
         for zone, signs in by_zone.items():
-            if kind := likeliest_fault({kind: sign.score for kind, sign in signs.items()}):
-                sign = signs[kind]
-                defects.append(Defect(kind, sign.place, sign.position, _spoiled(found, zone, kind, sign)))
-        return cls(core | {"hole": Sign(hole.score / _WIDE_HOLE, hole.position, hole.place)}, defects)
+            if kind := _likeliest(signs):
+                defects.append(Defect(kind, signs[kind].place, _spoiled(found, zone, kind, signs[kind])))
+        return cls(core, defects)
+
+
+def _likeliest(signs: dict[str, Sign]) -> str | None:
+    return likeliest_fault({kind: sign.score for kind, sign in signs.items()})
 
 
 def _spoiled(found: FoundBody, zone: str, kind: str, sign: Sign) -> np.ndarray:

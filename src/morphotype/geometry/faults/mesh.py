@@ -7,7 +7,7 @@ import numpy as np
 from morphotype.compiled import kernel
 from morphotype.geometry.faults.signs import Marks, Sign
 from morphotype.geometry.model.fit import Fit
-from morphotype.geometry.surface import Surface
+from morphotype.geometry.surface import OPEN, Surface
 from morphotype.libraries import scipy
 
 Leeway = Callable[[np.ndarray], np.ndarray]
@@ -18,11 +18,14 @@ EVERYWHERE = "whole scan"
 _LONGEST_RIM = 150.0  # of a hole about 5 cm across, which a tape still bridges
 _TALLEST_SPIKE, _SHARPNESS = 15.0, 0.6  # a spike's least height over the radius of its foot
 _OFF_THE_FIT = 0.9  # edges
-_ROUGHEST, _ROUGH_ROUNDS = 1.45, 20  # the mean jitter that sound scans stay under, over so many rounds of smoothing
-_MOST_JITTER = 3.0  # a fold, which is rough along one line only, counts for no more
+_ROUGHEST = 1.6  # the typical jitter of a stretch of surface that sound scans stay under
+_ROUGH_ROUNDS = 20  # of smoothing, which give that stretch
+_LEAST_JITTER = 0.1  # so that one vertex that happens to lie well does not decide the mean
+_MOST_JITTER = 6.0  # nor does one spike
+_SCRAP = 100  # triangles; a smaller piece is a scrap that the scanner left, and no surface of the subject
 _USUAL_EDGE = 22.0
 _MOST_JUDGED = 2000  # smoothed values are alike at neighbouring vertices
-_MOSTLY_ROUGH = 0.8  # a median score from which noise has no one place
+_MOSTLY_ROUGH = 0.7  # a median score from which noise has no one place
 
 
 def marks_on_a_fit(
@@ -88,7 +91,8 @@ def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway:
     vertices, smoother = surface.scan.vertices, surface.smoother
     bases, radii = _rings(vertices, smoother.starts, smoother.neighbours)
     rises = vertices - bases
-    rises[surface.open_edges] = 0
+    is_scrap = np.bincount(surface.pieces)[surface.pieces] < min(_SCRAP, len(surface.pieces) / 2)
+    rises[surface.scan.triangles[is_scrap | (surface.mates == OPEN).any(axis=1)]] = 0
     reliefs = np.einsum("ij,ij->i", rises, smoother.normals(vertices, 2))
     heights = np.linalg.norm(rises, axis=1)
     sharp = np.flatnonzero((heights > _SHARPNESS * radii) & (heights > 0.3 * _TALLEST_SPIKE * unit))
@@ -102,7 +106,9 @@ def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway:
     coarseness = np.maximum(usual[:, 1] / (_USUAL_EDGE * unit) ** 2, 1)  # long edges cut corners unevenly
     jitter = np.minimum(abs(reliefs - usual[:, 0] / usual[:, 1] * squares) / coarseness, _MOST_JITTER * unit)
     some = slice(None, None, len(vertices) // _MOST_JUDGED + 1)
-    scores, points = smoother(jitter, _ROUGH_ROUNDS)[some] / (_ROUGHEST * unit), vertices[some]
+    # A fold is rough along one line only. A geometric mean is high only where nearly every vertex is rough.
+    typical = np.exp(smoother(np.log(jitter / unit + _LEAST_JITTER), _ROUGH_ROUNDS)[some]) - _LEAST_JITTER
+    scores, points = typical / _ROUGHEST, vertices[some]
     rough = np.argsort(scores)[-(len(scores) // 4) :]
     place = EVERYWHERE if np.median(scores) > _MOSTLY_ROUGH else ""
     return {

@@ -12,6 +12,7 @@ _TELLING = {
     "noise": (2.5, np.inf),
     "surplus": (3, 7.5),
     "hole": (1.5, 7),
+    "crushed": (1.15, np.inf),
 }
 
 

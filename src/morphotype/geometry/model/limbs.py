@@ -90,7 +90,9 @@ def likeliest_poses(model: Model, posture: Posture, limb: Limb, free: Patches, c
         start = ways[row] * np.linalg.norm(_along(model, upper))
         lower_ways = swings[row].apply(rest_ways)
         more = _votes(skin, start, lower_ways, lower) - _COST_OF_A_TURN * (abs(twists) + abs(bends) / 2)
-        options += [(votes[row] + more[at], swings[row], twists[at], bends[at]) for at in _distinct(more, lower_ways, 2)]
+        options += [
+            (votes[row] + more[at], swings[row], twists[at], bends[at]) for at in _distinct(more, lower_ways, 2)
+        ]
 
     postures = []
     for _, swing, twist, bend in sorted(options, key=lambda each: -each[0])[:count]:

@@ -18,6 +18,7 @@ _SAME_TURN = 2.6  # the trace of a rotation by 37°; two trunks that are closer 
 _SAME_PLACE = 60.0
 _TRUNKS = 6  # the best of them get limbs
 _BODIES = 2  # and the best of those get a second try at each limb
+_TWIST = np.radians(20)  # of each of two joints of the spine
 _POSES_OF_A_LIMB = 3
 _HAND_TWISTS = np.radians([-90, -30, 30, 90])  # a hand is flat, so the fit does not find its twist from far away
 _PAST_A_LIMB = 150.0  # how far beyond a limb's bones its skin is looked for
@@ -36,6 +37,8 @@ _LAST = Stage(4, 1400, 66, FINE, 13.0, False)
 _EXPLAINING_POINTS = 1400
 _EXPLAINING_TOLERANCE = 25.0
 _LEAST_TRUST = 0.25  # a patch with less lies about 4 cm from the model, or farther
+_MISSED = 0.005  # of the surface: about the toes of one foot
+_SOLES = 10.0  # the height under which the model is sole, which few scanners see
 _MOST_TRUST = 0.6  # a patch with more is taken, and draws no limb
 
 
@@ -48,42 +51,68 @@ def search_widely(model: Model, pyramid: Pyramid, first: Posture) -> Found:
     def cost(found: Found) -> float:
         return found.misfit + _PRIOR_WEIGHT * surprise(model, found.posture)
 
-    trials = sorted((fitted(each, _TRUNK_TRIAL) for each in _trunk_guesses(model, pyramid[COARSE])), key=cost)
-    bodies = []
-    for trunk in _distinct([first, *(each.posture for each in trials)])[:_TRUNKS]:
-        posture, waiting = fitted(trunk, _TRUNK).posture, [HEAD, *LEGS, *ARMS]
-        while waiting:
-            free = _free(model, posture, pyramid[MIDDLING], tuple(limb.upper.joint for limb in waiting))
-            posture = likeliest_poses(model, posture, waiting.pop(0), free, 1)[0]
-        bodies.append(fitted(fitted(posture, _ROUGHLY).posture, _WHOLE))
+    def best_body(trunks: list[Posture]) -> Found:
+        bodies = []
+        for trunk in trunks:
+            posture, waiting = fitted(trunk, _TRUNK).posture, [HEAD, *LEGS, *ARMS]
+            while waiting:
+                free = _free(model, posture, pyramid[MIDDLING], tuple(limb.upper.joint for limb in waiting))
+                posture = likeliest_poses(model, posture, waiting.pop(0), free, 1)[0]
+            bodies.append(fitted(fitted(posture, _ROUGHLY).posture, _WHOLE))
+        finished = []
+        for posture in _distinct([each.posture for each in sorted(bodies, key=cost)])[:_BODIES]:
+            for limb in (*LEGS, *ARMS, HEAD):
+                posture = _with_best_limb(model, posture, pyramid, limb, _LIMB)
+            finished.append(fitted(fitted(posture, _WHOLE).posture, _CLOSELY))
+        return min(finished, key=cost)
 
-    finished = []
-    for posture in _distinct([each.posture for each in sorted(bodies, key=cost)])[:_BODIES]:
-        for limb in (*LEGS, *ARMS, HEAD):
-            posture = _with_best_limb(model, posture, pyramid, limb, _LIMB)
-        finished.append(fitted(fitted(posture, _WHOLE).posture, _CLOSELY))
-    posture = min(finished, key=cost).posture
+    trials = sorted((fitted(each, _TRUNK_TRIAL) for each in _trunk_guesses(model, pyramid[COARSE])), key=cost)
+    best = best_body(_distinct([first, *(each.posture for each in trials)])[:_TRUNKS])
+    if has_missed_something(model, best.posture, pyramid):
+        best = min(best, best_body(_second_thoughts(model, best.posture)), key=cost)
+    posture = best.posture
     for limb in (*FEET, *HANDS):
         posture = _with_best_limb(model, posture, pyramid, limb, _HAND_OR_FOOT)
     return fitted(fitted(posture, _CLOSELY).posture, _LAST)
 
 
-def unexplained_share(model: Model, posture: Posture, pyramid: Pyramid) -> float:
-    """How much of the scan's area lies far from the model."""
+def has_missed_something(model: Model, posture: Posture, pyramid: Pyramid) -> bool:
+    """Whether some of the model lies far from the scan, and some of the scan far from the model.
+
+    Either alone is no failure: the scan may lack a limb, or hold a ponytail.
+    """
     target = pyramid[MIDDLING]
-    return float(np.average(_trust(model, posture, target, ()) < _LEAST_TRUST, weights=target.areas))
+    of_model, of_scan = _trust(model, posture, target, ())
+    is_seeable = model.sample(_EXPLAINING_POINTS, model.modes.shape[2], "", ()).mean[:, 2] > _SOLES
+    far_model = np.mean((of_model < _LEAST_TRUST) & is_seeable)
+    far_scan = np.average(of_scan < _LEAST_TRUST, weights=target.areas)
+    return bool(min(far_model, far_scan) > _MISSED)
 
 
-def _trust(model: Model, posture: Posture, target: Patches, without: tuple[str, ...]) -> np.ndarray:
-    """For each patch, from 0 to 1, how well the model explains it `without` what hangs on some joints."""
+def _second_thoughts(model: Model, posture: Posture) -> list[Posture]:
+    """The same trunk turned back to front, and with its shoulders twisted either way: a trunk alone hides both."""
+    spine = [model.joint(name) for name in ("waist", "chest")]
+    trunks = []
+    for turn, twist in product((1, -1), (0, _TWIST, -_TWIST)):
+        angles = np.zeros_like(posture.angles)
+        angles[spine] = posture.angles[spine] * [turn, turn, 0] + [0, 0, twist]
+        trunks.append(replace(Posture.standard(model), angles=angles, facing=posture.facing * [turn, turn, 1]))
+    return [replace(each, place=posture.place, scale=posture.scale) for each in trunks]
+
+
+def _trust(model: Model, posture: Posture, target: Patches, without: tuple[str, ...]) -> list[np.ndarray]:
+    """From 0 to 1, how well some of the model's vertices lie on the scan, and how well each patch lies on the model.
+
+    What hangs on the joints `without` is left out.
+    """
     sample = model.sample(_EXPLAINING_POINTS, model.modes.shape[2], "", without)
     matches = match(*posture.posed(sample), sample.area * posture.scale**2, target, _EXPLAINING_TOLERANCE, True)
-    return matches.trust[len(sample.mean) :]
+    return np.split(matches.trust, [len(sample.mean)])
 
 
 def _free(model: Model, posture: Posture, target: Patches, without: tuple[str, ...]) -> Patches:
     """The patches, with as much of their areas as is left for the limbs that hang on the joints `without`."""
-    trust = _trust(model, posture, target, without)
+    trust = _trust(model, posture, target, without)[1]
     return replace(target, areas=target.areas * (1 - trust) ** 2).keeping(trust < _MOST_TRUST)
 
 
@@ -128,7 +157,8 @@ def _distinct(postures: list[Posture]) -> list[Posture]:
     kept: list[Posture] = []
     for each in postures:
         if not any(
-            np.trace(each.facing.T @ other.facing) > _SAME_TURN and np.linalg.norm(each.place - other.place) < _SAME_PLACE
+            np.trace(each.facing.T @ other.facing) > _SAME_TURN
+            and np.linalg.norm(each.place - other.place) < _SAME_PLACE
             for other in kept
         ):
             kept.append(each)

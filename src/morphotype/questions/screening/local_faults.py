@@ -49,7 +49,8 @@ class LocalRule:
         limits = {
             kind: max(_LEAST_LIMITS.get(kind, 1.0), _OVER_THE_USUAL * float(np.quantile(own, _USUAL_QUANTILE)))
             for kind, own in scores.items()
-            if len(own) >= FEWEST_SUBJECTS
+            # A body is judged by itself, so that its verdict does not depend on who else was scanned.
+            if len(own) >= FEWEST_SUBJECTS and not data.part.has_joints
         }
         limits["bending"] = _BESIDE_A_MODEL if data.part.reference else 1.0
         mesh, members = commonest_mesh(data, ids)
@@ -89,10 +90,13 @@ class LocalRule:
             }
         return bent
 
-    def _finding(self, signs: dict[str, Sign], bending: float, bend: Sign | None) -> Finding:
+    def _finding(self, signs: dict[str, Sign], bending: float, bent_at: tuple[Sign, bool] | None) -> Finding:
         scores = {kind: sign.score / self.limits.get(kind, 1.0) for kind, sign in signs.items()}
         worst, kind = max([bending, *scores.values()]), likeliest_fault(scores)
-        if bend and not kind:
+        if bent_at and not kind:
+            bend, is_vital = bent_at
+            if not is_vital:
+                return Finding(max(scores.values()), defect=because("bending", place=bend.place))
             kind = likeliest_fault(
                 {kind: score / _SAME_FAULT for kind, score in scores.items() if signs[kind].place == bend.place}
             )

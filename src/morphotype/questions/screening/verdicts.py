@@ -7,25 +7,46 @@ import pandas as pd
 
 from morphotype.cohort.cohort import Cohort
 from morphotype.errors import SettingsError
+from morphotype.parts.base import Remarks
 from morphotype.reasons import Reason, because
+from morphotype.records.evidence import Remarked
 
 
 @dataclass(frozen=True)
 class Finding:
-    """The worst sign in a subject. Above a `score` of 1 it has a `reason`, a `place`, and its `position` in the frame."""
+    """The worst sign in a subject. Above a `score` of 1 it has a `reason`, a `place`, and its `position` in the frame.
+
+    A `defect` is a flaw that only the other scans showed, and that leaves the subject sound.
+    """
 
     score: float
     reason: Reason | None = None
     place: str = ""
     position: np.ndarray | None = None
+    defect: Reason | None = None
 
 
-def unframed(data: Cohort) -> dict[str, Finding]:
-    """The scans that do not look like their part."""
+def unusable(data: Cohort) -> dict[str, Finding]:
+    """The scans that do not look like their part, or whose pose or clothes leave nothing to measure."""
     doubts = {subject: facts.frame.doubt for subject, facts in data.overviews(data.readable).items()}
-    return {
-        subject: Finding(np.nan, because("not_the_part", doubt=doubt)) for subject, doubt in doubts.items() if doubt
-    }
+    reasons = {subject: because("not_the_part", doubt=doubt) for subject, doubt in doubts.items() if doubt}
+    reasons |= {subject: each.refusal for subject, each in _remarks(data).items() if each.refusal}
+    return {subject: Finding(np.nan, reason) for subject, reason in reasons.items()}
+
+
+def _remarks(data: Cohort) -> dict[str, Remarks]:
+    return data.records(data.readable, Remarked()) if data.part.has_joints else {}
+
+
+def _poses_and_defects(data: Cohort, findings: dict[str, Finding]) -> dict[str, list[str]]:
+    """Two columns, for scans of bodies."""
+    poses, defects = [], []
+    for subject, remarks in _remarks(data).items():
+        # A flaw that the scan shows by itself is most likely the one that the other scans showed too.
+        among_others = [findings[subject].defect] if subject in findings else []
+        poses.append(remarks.pose)
+        defects.append("; ".join(each.cause for each in remarks.defects or among_others if each))
+    return {"pose": poses, "defects": defects} if poses else {}
 
 
 def overrule_words(column: pd.Series) -> pd.Series:
@@ -67,5 +88,6 @@ def verdicts(data: Cohort, findings: dict[str, Finding], unusual: set[str]) -> t
         ),
         "fault_score": pd.Series({subject: each.score for subject, each in findings.items()}, ids, float),
         "unusual": ids.isin(unusual - faulty),
+        **_poses_and_defects(data, findings),
     }
     return pd.DataFrame(columns, ids), reasons
