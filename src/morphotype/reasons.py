@@ -99,7 +99,9 @@ _NOTES = {
     "numbered_ids": "Ids with more than one row were numbered {who}.",
     "no_landmarks": "Scans fitted without landmarks, since {file:or the file} has no whole set for them {who}.",
     "saved_copy": "The file given as {option} is no longer where it was, so the study's own copy was used.",
-    "unit_unknown": "No unit gives these scans a human size, so only their shape is used {who}. If they are in decimetres, give --units dm.",
+    "unit_unknown": (
+        "No unit gives these scans a human size, so only their shape is used {who}. If they are in decimetres, give --units dm."
+    ),
     "unit_wrong": "The unit {unit} does not give these scans a human size, so only their shape is used {who}.",
     "faces_hidden": (
         "No scan is drawn or exported, because a face could be anywhere on it. To allow that, give --keep-faces."
@@ -181,7 +183,7 @@ class Reason:
         return _Wording().format(_WORDS[self.code][0], **self.arguments)
 
     def __str__(self) -> str:
-        remedy = _WORDS[self.code][1]
+        remedy = _Wording().format(_WORDS[self.code][1], **self.arguments)
         return f"{self.cause}; {remedy}" if remedy else self.cause
 
     def without_names(self, pseudonyms: Mapping[str, str]) -> "Reason":

@@ -17,6 +17,7 @@ from morphotype.parts import Body, Foot
 from morphotype.spaces.measurements import MeasurementFeatures
 
 _FEWEST_COUNTED = 5  # fewer values can run 1, 2, 3 by chance
+_MOST_BLANK = 0.25  # of the scans
 _BUILD = ("chest_girth_mm", "waist_girth_mm", "hip_girth_mm", "thigh_girth_mm")
 _PROPORTIONS = ((_BUILD[1], _BUILD[2]), (_BUILD[0], _BUILD[1]), (_BUILD[0], _BUILD[2]))
 
@@ -36,7 +37,13 @@ class MeasurementSpace(Space):
         return cls(with_size=with_size, estimator=MeasurementFeatures(terms))
 
     def settled(self, data: Cohort, ids: list[str]) -> Self:
-        return replace(self, estimator=MeasurementFeatures(self.estimator.terms))
+        """Raised arms blank the chest. If many of the scans lack a measurement, the usual ratios do without it."""
+        terms = self.estimator.terms
+        if data.scans and self.is_ratios and ids:
+            is_common = self.gather(data, ids)[0].isna().mean() <= _MOST_BLANK
+            common = [term for term in terms if is_common[list(term)].all()]
+            terms = common if len(common) > 1 else terms
+        return replace(self, estimator=MeasurementFeatures(terms))
 
     def gather(self, data: Cohort, ids: list[str]) -> Gathered:
         table = data.numbers(ids, self.columns, "the measurements space", as_shape=self.is_ratios)

@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.geometry.body.anatomy import anatomy
-from morphotype.geometry.body.doubts import NOT_UPRIGHT, POSE_NOT_FOUND
+from morphotype.geometry.body.doubts import POSE_TOO_FAR, POSE_NOT_FOUND
 from morphotype.geometry.body.flaws import CORE, zones
 from morphotype.geometry.body.framing import USUAL_STATURE_MM, clean_and_find, find_framed
 from morphotype.geometry.body.head import shoulder_height, with_neutral_head
 from morphotype.geometry.body.measuring import BODY_MEASUREMENTS, MAIN_MEASUREMENTS, measure_found
+from morphotype.geometry.body.stance import MAIN_GIRTHS
 from morphotype.geometry.body.trunk import in_trunk
 from morphotype.geometry.body.verdict import Verdict
 from morphotype.geometry.cleaning import Cleaned
@@ -23,7 +24,6 @@ from morphotype.parts.base import Part, Remarks
 from morphotype.reasons import because
 
 _MOST_UNKNOWN = 0.08  # of the skin, for the person's shape to be known
-_WHAT_THEY_CAME_FOR = ("chest_girth_mm", "waist_girth_mm", "hip_girth_mm")
 
 
 class Body(Part):
@@ -75,7 +75,7 @@ class Body(Part):
 
     def remarks(self) -> Remarks:
         stance, doubt = self.found.stance, self.frame.doubt
-        if doubt.endswith(NOT_UPRIGHT):
+        if doubt.endswith(POSE_TOO_FAR):
             return Remarks(stance.words, [], because("pose", pose=stance.words, advice=stance.advice))
         if doubt:
             return Remarks(refusal=because("pose_not_found") if doubt.endswith(POSE_NOT_FOUND) else None)
@@ -83,13 +83,10 @@ class Body(Part):
             because(each.what if each.hides.any() else "hair_left_out", place=each.place) for each in self.found.covers
         ]
         defects = [*covers, *(because(each.kind, place=each.place) for each in self.verdict.defects)]
-        refusal = None
-        if all(name in self.measurements.reasons for name in _WHAT_THEY_CAME_FOR):
-            if self.found.is_covered[anatomy().is_torso].any():
-                refusal = because("dressed", covers="; ".join(each.cause for each in covers))
-            elif any(map(stance.spoiling, _WHAT_THEY_CAME_FOR)):
-                refusal = because("pose", pose=stance.words, advice=stance.advice)
-        return Remarks(stance.words, defects, refusal)
+        is_lost = all(name in self.measurements.reasons for name in MAIN_GIRTHS)
+        if is_lost and self.found.is_covered[anatomy().is_torso].any():
+            return Remarks(stance.words, defects, because("dressed", covers="; ".join(each.cause for each in covers)))
+        return Remarks(stance.words, defects)
 
     def is_vital(self, point: np.ndarray) -> bool:
         return bool(zones()[CORE][self.fit.owners(point[None])[0]])

@@ -27,6 +27,9 @@ _UNDER_THE_HEM = 0.015  # of stature, which a hem still hides from a scanner
 _TOP = (0.49, 0.8)  # the levels between which a top may hang clear of the skin
 _SHORT_SLEEVE = 0.69  # the level down to which a top is taken to cover the arms, even if no hem is seen
 _BACK_LEVELS = np.linspace(0.53, 0.75, 9)  # from the seat to the shoulder blades
+_MIDRIFF = (0.56, 0.78)
+_LEAST_HOLLOW = 16.0  # a bare trunk sinks deeper than this somewhere
+_UNLIKE_A_BODY = 4.0  # the root mean square of the relief on the midriff
 _FOLD_RADIUS = 45.0
 _FOLDS_PER_HOLLOW = 0.068  # bare backs stay under this height of folds, for each mm of their hollow
 _FLATTEST_BACK = 10.0  # added to a hollow, so that a flat bare back is no top
@@ -113,17 +116,29 @@ def skirt(fit: Fit) -> np.ndarray:
 
 
 def _top(fit: Fit, residuals: Residuals) -> float:
-    """A bare back is hollow at the waist, and has no upright folds but the spine's furrow, which the model knows."""
+    """A bare trunk is hollow at the waist, behind and at the sides. Cloth hangs straight past the hollows, or in folds.
+
+    A few people have a flat back. They have no upright folds on it, and the model knows their shape.
+    """
     body = anatomy()
-    is_back = body.is_torso & (body.z > 0.56) & (body.z < 0.78) & (fit.model.normals[:, 1] > 0.5)
-    folds = np.median(abs(residuals.ridges(_FOLD_RADIUS)[is_back]))
-    rings = [fit.unposed(fit.vertices[rows], rows) for rows in map(body.level, _BACK_LEVELS)]
-    _, backs, heights = np.array([ring[ring[:, 1].argmax()] for ring in rings]).T
-    # How far the back sinks behind a string that is stretched over it.
+    is_midriff = body.is_torso & (body.z > _MIDRIFF[0]) & (body.z < _MIDRIFF[1])
+    folds = np.median(abs(residuals.ridges(_FOLD_RADIUS)[is_midriff & (fit.model.normals[:, 1] > 0.5)]))
+    relief = np.sqrt(np.mean(residuals.heights[is_midriff] ** 2))
+    behind, *at_the_sides = _hollows(fit)
+    in_folds = folds / (behind + _FLATTEST_BACK) / _FOLDS_PER_HOLLOW
+    straight = min(_LEAST_HOLLOW / max(behind, *at_the_sides, 1), relief / _UNLIKE_A_BODY)
+    return float(max(in_folds, straight))
+
+
+def _hollows(fit: Fit) -> np.ndarray:
+    """How far the back, the left side and the right side each sink behind a string from the seat to the shoulder blades."""
+    rings = [fit.unposed(fit.vertices[rows], rows) for rows in map(anatomy().level, _BACK_LEVELS)]
+    ways = np.array([[0, 1, 0], [1, 0, 0], [-1, 0, 0]])
+    outlines = np.array([ring[(ring @ ways.T).argmax(axis=0)] for ring in rings])
+    reaches, heights = np.einsum("lwk,wk->lw", outlines, ways), outlines[..., 2]
     low, middle, high = np.array(list(combinations(range(len(rings)), 3))).T
     shares = (heights[middle] - heights[low]) / np.maximum(heights[high] - heights[low], 1)
-    hollow = max((backs[low] + shares.clip(0, 1) * (backs[high] - backs[low]) - backs[middle]).max(), 0)
-    return float(folds / (hollow + _FLATTEST_BACK) / _FOLDS_PER_HOLLOW)
+    return (reaches[low] + shares.clip(0, 1) * (reaches[high] - reaches[low]) - reaches[middle]).max(axis=0).clip(0)
 
 
 def _hem(limbs: list[Tube], levels: tuple[float, float], noisiness: float) -> tuple[float, float]:

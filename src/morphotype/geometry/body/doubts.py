@@ -8,7 +8,7 @@ from morphotype.geometry.body.found import FoundBody
 from morphotype.geometry.model.fit import Fit
 
 POSE_NOT_FOUND = "the pose could not be followed"
-NOT_UPRIGHT = "the pose is too far from upright"
+POSE_TOO_FAR = "the pose changes the chest, the waist and the hip"
 
 # Shares of the scan's surface that the fit leaves over:
 _CLUTTERED = 0.7  # the person is then the lesser part of the scan
@@ -51,7 +51,7 @@ def doubt_of_the_parts(found: FoundBody) -> str:
         return "there is no head on top"
     if all(lost.get(f"{side} foot", 0) > _ABSENT for side in SIDES):
         return "there are no feet"
-    return "" if found.stance.is_standing else NOT_UPRIGHT
+    return "" if found.stance.is_measurable else POSE_TOO_FAR
 
 
 def _unexplained(fit: Fit) -> float:

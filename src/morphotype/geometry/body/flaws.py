@@ -10,7 +10,7 @@ import numpy as np
 
 from morphotype.geometry.body.anatomy import SIDES, anatomy
 from morphotype.geometry.body.found import FoundBody
-from morphotype.geometry.body.leeways import by_a_hand, strain, usual_leeways
+from morphotype.geometry.body.leeways import by_an_arm, strain, usual_leeways
 from morphotype.geometry.body.seams import seam_sizes
 from morphotype.geometry.faults.mesh import EVERYWHERE, marks_on_a_fit
 from morphotype.geometry.faults.signs import Marks, Sign
@@ -22,6 +22,7 @@ _MOST_ASYMMETRY = {45.0: 5.9, 70.0: 9.0}  # by a blob's radius, how far it may s
 _MOST_RELIEF = 8.6  # and against the model
 _BLOB_RADIUS = 45.0  # about that of a dent that matters, and wider than a navel
 _WHERE_LIMBS_MEET = 2.2  # a factor on the limits
+_FOR_AN_UNSURE_SLICE = 3.0  # another, since one thumb decides how far a whole slice reaches
 _WORTH_A_LOOK = 0.5  # the score from which it could matter where a sign is
 _LARGEST_STEP = 6.8
 _MOST_THINNING = 8.9  # against the other limb
@@ -78,8 +79,8 @@ def _marks(found: FoundBody) -> list[tuple[str, Marks]]:
     leeways = {
         name: each if is_bare.all() else np.where(is_bare, each, np.inf) for name, each in usual_leeways().items()
     }
-    is_by_a_hand, strained = by_a_hand(fit), strain(fit)
-    is_crowded = is_by_a_hand | (fit.model.smoother(fit.is_touching, 6) > 0.1)
+    is_by_an_arm, strained = by_an_arm(found.stance), strain(found.stance)
+    is_crowded = is_by_an_arm | (fit.model.smoother(fit.is_touching, 6) > 0.1)
     where_limbs_meet = np.where(is_crowded, _WHERE_LIMBS_MEET, 1)
     either_side = np.maximum(strained, strained[body.mirror])
 
@@ -92,7 +93,7 @@ def _marks(found: FoundBody) -> list[tuple[str, Marks]]:
         ("crushed", Marks(thinning, fit.vertices)),
         *(
             ("step", each)
-            for each in _steps(found, leeways["step"] * noisiness**2 * strained * (1 + fit.is_touching), is_by_a_hand)
+            for each in _steps(found, leeways["step"] * noisiness**2 * strained * (1 + fit.is_touching), is_by_an_arm)
         ),
         ("surplus", Marks(residuals.surplus(is_surplus) / (_MOST_SURPLUS * noisiness**2 * strained), fit.vertices)),
         ("dent", Marks(-relief, fit.vertices)),
@@ -173,13 +174,15 @@ def _missing_limbs(found: FoundBody, is_bare: np.ndarray) -> list[Marks]:
     return marks
 
 
-def _steps(found: FoundBody, leeways: np.ndarray, is_by_a_hand: np.ndarray) -> list[Marks]:
+def _steps(found: FoundBody, leeways: np.ndarray, is_by_an_arm: np.ndarray) -> list[Marks]:
     """The largest along each tube. The legs begin in the trunk's tube, and the trunk in theirs, but count only once."""
     body, marks = anatomy(), []
+    # A slice that lacks some of its skin does not reach as far.
+    is_unsure = is_by_an_arm | (found.fit.model.smoother(found.is_gap, 3) > 0)
     for name, tube in found.tubes.items():
         counts = body.z > 0.44 if name == "trunk" else body.is_arm | (body.z < 0.43)
         scores = seam_sizes(tube, name == "trunk") * tube.mean(counts / leeways) / _LARGEST_STEP
-        scores[tube.mean(is_by_a_hand) > 0] /= _WHERE_LIMBS_MEET
+        scores[tube.mean(is_unsure) > 0] /= _FOR_AN_UNSURE_SLICE
         is_on_it = tube.slices == scores.argmax()
         if is_on_it.any():
             middle = found.fit.scanned.points[tube.rows[is_on_it]].mean(axis=0)

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from morphotype.geometry.body.anatomy import SIDES, anatomy
+from morphotype.geometry.body.stance import ELBOW_BENT, Stance
 from morphotype.geometry.faults.signs import graded
 from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.model.patches import Patches
@@ -15,21 +16,24 @@ from morphotype.geometry.model.patches import Patches
 # In degrees from the standard stance: a joint that is bent so far doubles the limits on the skin around it. Flesh bulges,
 # folds and slides there in ways that the model does not know.
 _STRAINING_BENDS = {
-    "waist": 20,
-    "chest": 20,
+    "waist": 14,
+    "chest": 14,
     "upper back": 20,
     "neck": 20,
     "collar": 16,
     "shoulder": 40,
     "elbow": 45,
     "wrist": 40,
-    "hip": 18,
+    "hip": 16,
     "knee": 30,
     "ankle": 25,
 }
 _AROUND_A_JOINT = 60  # rounds of smoothing, which reach about 7 cm
 _ORDINARY_STRAIN = 0.3  # of a straining bend, squared: people stand with that much, and the limits allow for it
-_BY_A_HAND = 75.0  # mm from the model's hand, which a spread thumb or finger can reach
+_FINGERS_REACH = 150.0  # mm from the middle of a hand
+_BY_A_HAND = 55.0  # mm from its skin
+_BEHIND_A_FOREARM = 110.0  # mm from one that is held before the body, and casts a shadow on it
+_THINNING = 8  # one vertex in so many is enough to say where an arm is
 _FINGERS = 0.5  # the level under which a hand is fingers
 
 
@@ -65,7 +69,7 @@ def usual_leeways() -> dict[str, np.ndarray]:
         "limb": graded(
             (hands | feet | (body.is_arm & (z > 0.74)) | (~body.is_arm & (z > 0.44)), np.inf),
             (body.region("forearm"), 0.8),
-            (body.region("thigh"), 1.25),
+            (body.is_leg, 1.25),
         ),
         "surplus": graded((hands | feet | body.is_head | hair | body.is_between_legs, np.inf)),
         "hole": graded(
@@ -81,8 +85,14 @@ def usual_leeways() -> dict[str, np.ndarray]:
     }
 
 
-def strain(fit: Fit) -> np.ndarray:
-    """[v] the leeway for this pose: 1, and more around each joint that is far from the standard stance."""
+def strain(stance: Stance) -> np.ndarray:
+    """[v] the leeway for this pose: 1, and more around each joint that is far from the standard stance.
+
+    An ordinary pose gets none. What bends the fit there is as likely to be a seam.
+    """
+    fit = stance.fit
+    if not stance.departures:
+        return np.ones(len(fit.vertices), np.float32)
     bends, around = _straining()
     excess = np.maximum((fit.posture.angles**2).sum(axis=1) / bends**2 - _ORDINARY_STRAIN, 0)
     return 1 + excess.astype(np.float32) @ around
@@ -100,13 +110,22 @@ def _straining() -> tuple[np.ndarray, np.ndarray]:
     return np.radians([_STRAINING_BENDS.get(kind, np.inf) for kind in kinds]), around
 
 
-def by_a_hand(fit: Fit) -> np.ndarray:
-    """[v] where fingers could touch the rest of the body. They are not fitted closely, so they pass for a part of it."""
-    body, is_near = anatomy(), np.zeros(len(fit.vertices), bool)
-    reach = _BY_A_HAND * fit.posture.scale
-    for sign in SIDES.values():
+def by_an_arm(stance: Stance) -> np.ndarray:
+    """[v] where a hand or a folded arm is close to another part of the body.
+
+    There the scanner sees little, and fingers, which are not fitted closely, can pass for that part.
+    """
+    fit, body, scale = stance.fit, anatomy(), stance.fit.posture.scale
+    left_over = fit.remainder.patches.points
+    is_near = np.zeros(len(fit.vertices), bool)
+    for side, sign in SIDES.items():
         is_own_arm = body.is_arm & (sign * body.x > 0)
-        hand = np.flatnonzero(body.is_hand & is_own_arm)[::8]
-        skin = Patches(fit.expected[hand], fit.normals[hand], np.zeros(0), reach / 2)
+        hand = fit.expected[body.is_hand & is_own_arm][::_THINNING]
+        is_finger = np.linalg.norm(left_over - hand.mean(axis=0), axis=1) < _FINGERS_REACH * scale
+        points, reach = np.vstack([hand, left_over[is_finger]]), _BY_A_HAND * scale
+        if (ELBOW_BENT, side) in stance.departures:
+            points = np.vstack([points, fit.expected[body.limb_ends[f"{side} arm"][::_THINNING]]])
+            reach = _BEHIND_A_FOREARM * scale
+        skin = Patches(points, points, np.zeros(0), reach / 2)
         is_near |= ~is_own_arm & (skin.nearest(fit.expected, fit.normals, reach, 0.0) >= 0)
     return is_near

@@ -174,11 +174,11 @@ def _volume(found: FoundBody, defects: Sequence[Defect]) -> tuple[float, str]:
     """The divergence theorem gives it along each axis. Where the three disagree, holes matter, and the fit fills them."""
     if hiding := [cover for cover in found.covers if cover.hides.any()]:
         return np.nan, _UNDER[hiding[0].what]
-    # The scan's own mesh may hold a bun or a second forearm, and the fit holds neither.
-    is_all_body = not found.covers and not any(each.spoils.any() for each in defects)
-    meshes = [found.surface.scan] if found.surface and is_all_body else []
+    meshes = [found.surface.scan] if found.surface else []
     if found.is_gap[anatomy().is_shape & ~anatomy().is_foot].mean() <= _MOST_UNKNOWN:
         meshes.append(Scan(found.fit.vertices, found.fit.model.faces))
+    if found.covers or any(each.spoils.any() for each in defects):
+        meshes.reverse()  # the scan's own mesh holds a bun or a second forearm, and the fit holds neither
     for mesh in meshes:
         centres, normals = centres_and_normals(mesh.vertices, mesh.triangles)
         litres = np.einsum("ij,ij->j", centres, normals) / 1e6

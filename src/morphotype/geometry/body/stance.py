@@ -16,6 +16,7 @@ from morphotype.geometry.body.anatomy import SIDES, anatomy
 from morphotype.geometry.model.fit import Fit
 
 SPINE = ("waist", "chest", "upper back")
+MAIN_GIRTHS = ("chest_girth_mm", "waist_girth_mm", "hip_girth_mm")
 _ARMS_WEIGHT = 0.5  # for each square centimetre of skin, an arm is about half as heavy as the rest
 _OFF_THE_FLOOR = 70.0  # mm at the usual stature: a sole that is so much higher than the other bears no weight
 _STANDARD_FOOT = 23.0  # degrees that the ankle lies above the ball of the foot there
@@ -70,6 +71,7 @@ TWISTED = Departure("trunk", "twisted", _UPRIGHT, 20, (), 28, (*_CHEST, *_SHOULD
 FEET_APART = Departure("feet", "wide apart", _ON_BOTH_FEET, 8, _LEG_JOINTS, 22, (*_HIPS, *_CROTCH))
 STRIDE = Departure("one leg", "forward", _ON_BOTH_FEET, 12, _LEG_JOINTS, 45, (*_HIPS, *_CROTCH, "thigh_girth_mm"))
 KNEE_BENT = Departure("knee", "bent", _ON_BOTH_FEET, 15, _ALL_JOINTS, 45, _LEG)
+CROUCHING = Departure("body", "crouching or kneeling", _UPRIGHT, 25, _ALL_JOINTS, 35, _TRUNK)
 FOOT_TURNED = Departure("foot", "turned out", "point the toes forwards", 40)
 TIPTOE = Departure("heels", "raised", "keep the heels on the floor", 7, _LEG_JOINTS)
 
@@ -126,11 +128,9 @@ class Stance:
         return ""
 
     @property
-    def is_standing(self) -> bool:
-        """Whether the trunk is upright enough for anything to be measured on it."""
-        return not any(
-            each.spoils == _TRUNK and angle > each.repairable for (each, _), angle in self.departures.items()
-        )
+    def is_measurable(self) -> bool:
+        """Whether the pose leaves any of the chest, the waist and the hip."""
+        return not all(map(self.spoiling, MAIN_GIRTHS))
 
     def _words(self, departure: Departure) -> str:
         sides = [side for each, side in self.departures if each == departure]
@@ -172,6 +172,7 @@ class Stance:
             (HEAD_TURNED, ""): abs(turns["neck"][2] + turns["head"][2]),
             (SHRUG, ""): sum(_elevation(each, up) for each in collars) / 2,
             (FEET_APART, ""): (_elevation(legs["right"], left) - _elevation(legs["left"], left)) / 2,
+            (CROUCHING, ""): min(turns[f"{side} knee"][0] for side in SIDES),
             (STRIDE, ""): abs(turns["left hip"][0] - turns["right hip"][0]),
             (TIPTOE, ""): min(_elevation(place(f"{s} ankle") - place(f"{s} toes"), self.plumb_line) for s in SIDES)
             - _STANDARD_FOOT,

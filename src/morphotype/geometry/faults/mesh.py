@@ -16,7 +16,8 @@ Leeway = Callable[[np.ndarray], np.ndarray]
 EVERYWHERE = "whole scan"
 
 _LONGEST_RIM = 150.0  # of a hole about 5 cm across, which a tape still bridges
-_TALLEST_SPIKE, _SHARPNESS = 15.0, 0.6  # a spike's least height over the radius of its foot
+_TALLEST_SPIKE = 13.0  # over the highest of its neighbours
+_SHARPNESS = 0.6  # a spike's least height over the radius of its foot
 _OFF_THE_FIT = 0.9  # edges
 _ROUGHEST = 1.6  # the typical jitter of a stretch of surface that sound scans stay under
 _ROUGH_ROUNDS = 20  # of smoothing, which give that stretch

@@ -6,7 +6,7 @@ that the rest of the body does not explain votes for the bones that pass through
 
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -113,8 +113,8 @@ def _along(model: Model, bone: Bone) -> np.ndarray:
 
 
 @cache
-def _swings(model: Model, bone: Bone) -> tuple["scipy.spatial.transform.Rotation", np.ndarray]:
-    """The turns without a twist that the joint allows, and the direction [k, 3] in which each leaves the bone."""
+def _swings(model: Model, bone: Bone) -> tuple[Any, np.ndarray]:
+    """The turns (a SciPy `Rotation`) without a twist that the joint allows, and the direction [k, 3] in which each leaves the bone."""
     steps = np.arange(_DIRECTIONS) + 0.5
     tilts, around = np.arccos(1 - 2 * steps / _DIRECTIONS), np.pi * (1 + 5**0.5) * steps  # a Fibonacci lattice
     joint, way = model.joint(bone.joint), _along(model, bone) / np.linalg.norm(_along(model, bone))
@@ -154,7 +154,8 @@ def _votes(skin: Patches, start: np.ndarray, ways: np.ndarray, bone: Bone) -> np
 
 def _distinct(votes: np.ndarray, ways: np.ndarray, count: int) -> list[int]:
     """The rows of the best directions, of which no two are close."""
-    rows, left = [], votes.copy()
+    rows: list[int] = []
+    left = votes.copy()
     while len(rows) < count and np.isfinite(left.max()):
         rows.append(int(left.argmax()))
         left[ways @ ways[rows[-1]] > _APART] = -np.inf
