@@ -8,7 +8,18 @@ from importlib import import_module
 # One thread on each side. These must be set before NumPy loads.
 os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
 
-USUAL = ("topology", "shapes", "waiting", "commands", "functions", "quality", "rescans", "surveys", "registration")
+USUAL = (
+    "topology",
+    "shapes",
+    "waiting",
+    "commands",
+    "functions",
+    "quality",
+    "people",
+    "rescans",
+    "surveys",
+    "registration",
+)
 LONG = ("large", "scale")
 
 names = sys.argv[1:] or USUAL

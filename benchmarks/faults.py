@@ -155,5 +155,5 @@ FAULTS = {
     moved_arm: "moved",
     crushed_limb: "crushed",
     missing_limb: "missing",
-    leaning: "leans",
+    leaning: "trunk",
 }

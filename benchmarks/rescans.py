@@ -106,16 +106,20 @@ def with_faults(bodies, seed, each):
 
 
 def screened(study, scans, planted, **settings):
-    """A row per scan: its `fault`, whether it is `flagged`, and whether the `words` and the `marker` are right."""
+    """A row per scan: its `fault`, whether it is `flagged`, and whether the `words` and the `marker` are right.
+
+    A scan is flagged if anything is said of it in `reason` or `defects`. A lean may be in `pose` instead.
+    """
     found = study(scans, questions=["screen"], **settings)
-    table = found.subjects.set_index("id").assign(flagged=lambda table: table["status"] != "ok", fault="sound")
-    table[["words", "marker"]] = np.nan
+    table = found.subjects.set_index("id").assign(fault="sound", words=np.nan, marker=np.nan)
+    said = table["reason"] + table["defects"] + table["pose"].where(table["pose"].str.contains("trunk"), "")
+    table["flagged"] = said != ""
     for subject, (fault, place) in planted.items():
         table.loc[subject, "fault"] = fault.__name__
         if table["flagged"][subject]:
-            table.loc[subject, "words"] = float(FAULTS[fault] in table["reason"][subject])
+            table.loc[subject, "words"] = float(FAULTS[fault] in said[subject])
         portrait = found.screening.portraits.get(subject)
-        if place is not None and table["flagged"][subject] and portrait and portrait.fault is not None:
+        if place is not None and table["status"][subject] != "ok" and portrait and portrait.fault is not None:
             frame, row = found.frames, found.frames["ids"].index(subject)
             marker = portrait.fault @ frame["rotation"][row] / frame["scale"][row] + frame["origin"][row]
             table.loc[subject, "marker"] = float(np.sqrt(np.nansum((marker - place) ** 2)) < _NEAR_MM)
@@ -224,7 +228,8 @@ def rows():
             judged = means[name][list(_JUDGED_IN.get(name, means.index))]
             result = ", ".join(f"{kind} {error:.1f}" for kind, error in judged.items())
             yield Row(f"Mean error of `{name}`", "", "", result, f"{tolerance} mm", judged.max() <= tolerance)
-        gross, given = (errors.loc[["booth", "relaxed"]] > _GROSS_MM).to_numpy().sum(), errors.notna().to_numpy().mean()
+        arms_low = errors.loc[["booth", "relaxed"]]
+        gross, given = (arms_low > _GROSS_MM).to_numpy().sum(), arms_low.notna().to_numpy().mean()
         yield Row(
             "Errors over 50 mm, and values given",
             "",

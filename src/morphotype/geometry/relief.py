@@ -12,10 +12,12 @@ class Smoother:
 
     def __call__(self, values: np.ndarray, rounds: int) -> np.ndarray:
         """`values` is [v] or [v, up to 4]. The reach is about 0.65 of an edge times the root of `rounds`."""
+        if not values.any():  # as most masks of flaws are
+            return np.zeros(values.shape, np.float32)
         columns = np.zeros((len(values), 4), np.float32)
         width = values.size // len(values)
         columns[:, :width] = values.reshape(len(values), -1)
-        return self.blur(columns, rounds)[:, :width].reshape(values.shape)
+        return _smooth(columns, self.starts, self.neighbours, rounds)[:, :width].reshape(values.shape)
 
     def blur(self, columns: np.ndarray, rounds: int) -> np.ndarray:
         """For exactly four columns of float32, which take no longer than one."""

@@ -48,7 +48,7 @@ def _grid(scan: Scan, cell: float, normals: np.ndarray | None = None) -> tuple[n
     given = np.zeros((0, 3)) if normals is None else normals
     sums, keys = _sum_by_cell((scan.vertices - corner) / cell, scan.triangles, given, normals is not None, rows)
     order = np.argsort(keys)
-    return corner, rows, sums[order[sums[order, 3] > 0]]
+    return corner, rows, sums.take(order[sums[:, 3].take(order) > 0], axis=0)
 
 
 def point_spacing(scan: Scan) -> float:
@@ -153,9 +153,11 @@ def _sum_by_cell(
             largest = max(abs(nx), abs(ny), abs(nz))
             direction = int(nx > 0) if abs(nx) == largest else 2 + (ny > 0) if abs(ny) == largest else 4 + (nz > 0)
         # The centres of the n² equal triangles that this one splits into.
+        part = 1 / n
         for i in range(n):
             for j in range(2 * (n - i) - 1):
-                s, t = (i + (1 + j % 2) / 3) / n, (j // 2 + (1 + j % 2) / 3) / n
+                inset = 2 / 3 if j & 1 else 1 / 3
+                s, t = (i + inset) * part, ((j >> 1) + inset) * part
                 px, py, pz = x + s * ux + t * vx, y + s * uy + t * vy, z + s * uz + t * vz
                 cube = (int(px) * rows.shape[1] + int(py)) * rows.shape[2] + int(pz)
                 row = flat[cube]
@@ -164,7 +166,13 @@ def _sum_by_cell(
                 if not row:
                     count += 1
                     row, keys[count], following[count], flat[cube] = count, 6 * cube + direction, flat[cube], count
-                    sums[row] = 0
-                for column, value in enumerate((weight * px, weight * py, weight * pz, weight, nx, ny, nz)):
-                    sums[row, column] += value
+                    for column in range(7):
+                        sums[row, column] = 0
+                sums[row, 0] += weight * px
+                sums[row, 1] += weight * py
+                sums[row, 2] += weight * pz
+                sums[row, 3] += weight
+                sums[row, 4] += nx
+                sums[row, 5] += ny
+                sums[row, 6] += nz
     return sums[1 : count + 1], keys[1 : count + 1]

@@ -71,7 +71,7 @@ def outward_surface(mesh: Scan, welding: bool = True) -> Surface:
     """Whatever the file's winding: inside out, mixed, or in loose triangles. Without `welding`, vertices keep their numbers."""
     vertices, faces = mesh.vertices, mesh.triangles
     mates = edge_mates(faces, len(vertices))
-    if welding and (mates == OPEN).any():  # perhaps only a seam along which vertices are repeated
+    if welding and _has_seams(vertices, faces, mates):
         vertices, labels = weld(vertices)
         faces = with_three_corners(labels[faces])
         mates = edge_mates(faces, len(vertices))
@@ -90,6 +90,15 @@ def outward_surface(mesh: Scan, welding: bool = True) -> Surface:
         faces = np.where(flipped[:, None], faces[:, ::-1], faces)
         mates = edge_mates(faces, len(vertices))
     return Surface(Scan(vertices, faces), mates, pieces)
+
+
+def _has_seams(vertices: np.ndarray, faces: np.ndarray, mates: np.ndarray) -> bool:
+    """Whether some open edges are only seams, along which vertices are repeated."""
+    on_rims = np.zeros(len(vertices), bool)
+    on_rims[faces[mates == OPEN]] = True
+    # Equal points have equal sums. Others seldom do, and then a needless weld changes nothing.
+    sums = np.sort((vertices[on_rims] * [1, np.e, np.pi]).sum(axis=1))
+    return bool((np.diff(sums) == 0).any())
 
 
 def hair_of(scan: Scan) -> float:

@@ -99,7 +99,7 @@ class Slicer:
         origin, ends = self.origin + distance * self.axes[2], segments.reshape(-1, 2)
         if np.isfinite(floor) and len(low := ends[origin[2] + ends @ self.axes[:2, 2] < floor]):
             segments = np.vstack([segments, low[[low[:, 0].argmin(), low[:, 0].argmax()]].ravel()])
-        hull, girth, gap = _wrap(segments, self.spacing)
+        hull, girth, gap = _wrap(segments, self.spacing, self.bridge)
         if len(hull) < 4:
             raise UnmeasurableError(_NO_SURFACE)
         if gap > self.bridge:
@@ -136,14 +136,17 @@ class Slicer:
 def _girths(segments: np.ndarray, starts: np.ndarray, bridge: float, slack: float) -> np.ndarray:
     values = np.empty(len(starts) - 1)
     for i in range(len(values)):
-        hull, girth, gap = _wrap(segments[starts[i] : starts[i + 1]], slack)
+        hull, girth, gap = _wrap(segments[starts[i] : starts[i + 1]], slack, bridge)
         values[i] = girth if len(hull) >= 4 and gap <= bridge else np.nan
     return values
 
 
 @kernel
-def _wrap(segments: np.ndarray, slack: float) -> tuple[np.ndarray, float, float]:
-    """The closed hull [k, 2] of segments [s, 4], its length, and the widest angle without surface."""
+def _wrap(segments: np.ndarray, slack: float, bridge: float) -> tuple[np.ndarray, float, float]:
+    """The closed hull [k, 2] of segments [s, 4], its length, and the widest angle without surface.
+
+    That angle is not looked for if the tape may `bridge` any gap.
+    """
     ends = np.ascontiguousarray(segments).reshape(-1, 2)
     if len(ends) < 6:
         return ends[:0], 0.0, 2 * np.pi
@@ -154,6 +157,8 @@ def _wrap(segments: np.ndarray, slack: float) -> tuple[np.ndarray, float, float]
         girth += length
         middle_x += length * (hull[i, 0] + hull[i - 1, 0]) / 2
         middle_y += length * (hull[i, 1] + hull[i - 1, 1]) / 2
+    if bridge >= 2 * np.pi:
+        return hull, girth, 0.0
     covered = np.zeros(_SECTORS, np.bool_)
     for i in range(0, len(ends), 2):
         first = _sector(ends[i, 0] - middle_x / girth, ends[i, 1] - middle_y / girth)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.geometry.body.anatomy import anatomy
-from morphotype.geometry.body.doubts import POSE_TOO_FAR, POSE_NOT_FOUND
+from morphotype.geometry.body.doubts import POSE_NOT_FOUND, POSE_TOO_FAR
 from morphotype.geometry.body.flaws import CORE, zones
 from morphotype.geometry.body.framing import USUAL_STATURE_MM, clean_and_find, find_framed
 from morphotype.geometry.body.head import shoulder_height, with_neutral_head

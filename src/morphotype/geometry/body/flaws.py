@@ -53,7 +53,7 @@ def signs_by_zone(found: FoundBody) -> dict[str, dict[str, Sign]]:
     signs: dict[str, dict[str, Sign]] = {zone: {} for zone in zones()}
     for kind, marks in _marks(found):
         signs[CORE].setdefault(kind, Sign(0.0, np.zeros(3)))
-        if not len(marks.scores):
+        if not (marks.scores > 0).any():
             continue
         marks = marks.keeping(marks.scores >= min(marks.scores.max(), _WORTH_A_LOOK))
         owners = found.fit.owners(marks.points)

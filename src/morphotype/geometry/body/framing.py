@@ -42,6 +42,8 @@ _ON_A_FLOOR = 70.0  # the most that soles may be from a plane, which allows for 
 _LEAST_PLATE, _PLATE_LAYER, _HIGHEST_PLATE = 5000.0, 8.0, 500.0  # mm², mm, mm
 _AT_THE_SOLES, _AT_THE_CROWN = 8.0, 12.0  # a scan that ends so near the fit ends with the person
 _NOTHING_ELSE = 0.03  # of the surface; a floor holds a tenth at least
+_MOST_CRUMBS = 0.01  # of the triangles
+_ON_THE_SKIN = 4.0  # edges of the model
 _ON_ITS_SIDE = 0.9  # the cosine from which a failed fit's sideways axis is nearly up, and says nothing
 
 
@@ -120,7 +122,15 @@ def clean_and_find(scan: Scan, units: str | None, up: str | None) -> FoundBody:
 def _is_alone(found: FoundBody, scan: Scan) -> bool:
     """Whether the scan holds nothing but the outside of the person."""
     is_explained = found.fit.remainder.patches.areas.sum() < _NOTHING_ELSE * found.fit.scanned.areas.sum()
-    if not is_explained or not found.surface or found.surface.pieces.any():
+    if not is_explained or not found.surface:
+        return False
+    # Most real meshes have a few crumbs on the skin, where an edge belongs to several triangles.
+    pieces, mesh = found.surface.pieces, found.surface.scan
+    crumbs = mesh.triangles[pieces != np.bincount(pieces).argmax()]
+    if len(crumbs) > _MOST_CRUMBS * len(pieces):
+        return False
+    corners = mesh.vertices[crumbs[:, 0]].astype(np.float32)
+    if (found.fit.mesh.nearest(corners, corners, _ON_THE_SKIN * found.fit.edge, 0.0) < 0).any():
         return False
     # The fit explains a thin inner wall too, and may take the caps between two pieces for a plate and cut there.
     was_cut = found.cleaned.scan is not scan
@@ -178,7 +188,7 @@ def _framed(
 
 def _upright(stance: Stance) -> np.ndarray:
     """The rotation [3, 3] that takes the trunk and legs, as a whole, from the standard stance to the scan."""
-    fit, rows = stance.fit, np.flatnonzero(~anatomy().is_arm & ~anatomy().is_head)[::10]
+    fit, rows = stance.fit, np.flatnonzero(~anatomy().is_arm & ~anatomy().is_head)[::30]
     posed, standard = (each - each.mean(axis=0) for each in (fit.expected[rows], fit.unposed(fit.expected[rows], rows)))
     turn = scipy.spatial.transform.Rotation.align_vectors(posed, standard)[0].as_matrix()
     # Bent legs or a bent trunk do not show the way up, but the person's balance does.

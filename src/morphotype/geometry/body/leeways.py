@@ -10,7 +10,6 @@ import numpy as np
 from morphotype.geometry.body.anatomy import SIDES, anatomy
 from morphotype.geometry.body.stance import ELBOW_BENT, Stance
 from morphotype.geometry.faults.signs import graded
-from morphotype.geometry.model.fit import Fit
 from morphotype.geometry.model.patches import Patches
 
 # In degrees from the standard stance: a joint that is bent so far doubles the limits on the skin around it. Flesh bulges,

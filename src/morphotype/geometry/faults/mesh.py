@@ -7,8 +7,7 @@ import numpy as np
 from morphotype.compiled import kernel
 from morphotype.geometry.faults.signs import Marks, Sign
 from morphotype.geometry.model.fit import Fit
-from morphotype.geometry.surface import OPEN, Surface
-from morphotype.libraries import scipy
+from morphotype.geometry.surface import OPEN, Surface, components
 
 Leeway = Callable[[np.ndarray], np.ndarray]
 """For any points [n, 3], the length [n] that counts as 1 mm there: infinite where nothing is a fault."""
@@ -76,11 +75,8 @@ def _holes(surface: Surface, leeway: Leeway) -> Marks:
         return Marks(np.zeros(0), np.zeros((0, 3)))
     ends = surface.scan.vertices[edges]
     numbers = np.unique(edges, return_inverse=True)[1].reshape(-1, 2)
-    graph = scipy.sparse.coo_matrix((np.ones(len(edges)), tuple(numbers.T)), (numbers.max() + 1,) * 2)
-    rims, middles = (
-        scipy.sparse.csgraph.connected_components(graph, directed=False)[1][numbers[:, 0]],
-        ends.mean(axis=1),
-    )
+    rims = components(numbers, numbers.max() + 1)[numbers[:, 0]]
+    middles = ends.mean(axis=1)
     lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) / leeway(middles) + 1e-12
     totals = np.bincount(rims, lengths)
     return Marks(
@@ -110,7 +106,7 @@ def _spikes_and_noise(surface: Surface, unit: float, for_spikes: Leeway, leeway:
     # A fold is rough along one line only. A geometric mean is high only where nearly every vertex is rough.
     typical = np.exp(smoother(np.log(jitter / unit + _LEAST_JITTER), _ROUGH_ROUNDS)[some]) - _LEAST_JITTER
     scores, points = typical / _ROUGHEST, vertices[some]
-    rough = np.argsort(scores)[-(len(scores) // 4) :]
+    rough = np.argsort(scores)[-(len(scores) // 8) :]
     place = EVERYWHERE if np.median(scores) > _MOSTLY_ROUGH else ""
     return {
         "noise": Marks(scores[rough] * unit / leeway(points[rough]), points[rough], place),

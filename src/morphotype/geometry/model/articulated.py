@@ -18,6 +18,7 @@ _SIZE_SPREAD = 0.15  # of a step, which only keeps the first ones from running w
 _REACH = 3.0  # in tolerances
 # Most joints are turned little, and a few very far. So their prior is Student's t, with so many degrees of freedom.
 _TAILS = 3.0
+_HELD = 1e9  # the stiffness of what must not move
 _PAST_A_LIMIT = np.radians(4)  # the spread of a turn beyond what the joint allows
 _WIDEST_LOOSENED = np.radians(12)  # a joint that turns more freely than this needs no loosening
 
@@ -88,34 +89,34 @@ def match(
 def fit_stage(model: Model, posture: Posture, target: Patches, stage: Stage) -> Found:
     """The posture after the stage's steps, and its misfit before the last."""
     sample, misfit = model.sample(stage.points, stage.modes, stage.only, stage.without), 1.0
-    n_modes, n_angles = sample.modes.shape[2], posture.angles.size
+    n_modes = sample.modes.shape[2]
     spreads = np.clip(_WIDEST_LOOSENED, model.spreads, stage.looseness * model.spreads)
-    # The unknowns are the place, the log of the size, the angles and the scores.
-    of_angles, of_scores = slice(4, 4 + n_angles), slice(4 + n_angles, None)
-    stiffness = np.concatenate([[1e-8, 1e-8, 1e-8, _SIZE_SPREAD**-2], np.zeros(n_angles), np.ones(n_modes)])
-    stiffness[of_scores][: model.gestures] = _GESTURE_SPREAD**-2
-    usual_scores = np.where(np.arange(n_modes) < model.gestures, _USUAL_GESTURE, 0.0)
-    restoring = np.zeros(len(stiffness))
-    is_free = np.full(len(stiffness), not stage.only)
-    is_free[of_angles] = (model.joints_from(stage.only)[:, None] & (model.limits[0] < model.limits[1])).ravel()
-    is_free[of_scores][: model.gestures] = True
-    free = np.flatnonzero(is_free)
     independent = _INDEPENDENT * sample.area / model.area
+    # The unknowns are the place, the log of the size, the angles that may change, and the scores.
+    is_free = model.joints_from(stage.only)[:, None] & (model.limits[0] < model.limits[1])
+    columns = np.where(is_free, 3 + np.cumsum(is_free).reshape(is_free.shape), -1)
+    of_angles, of_scores = slice(4, 4 + is_free.sum()), slice(4 + is_free.sum(), None)
+    stiffness = np.concatenate([[1e-8, 1e-8, 1e-8, _SIZE_SPREAD**-2], np.zeros(is_free.sum()), np.ones(n_modes)])
+    if stage.only:
+        stiffness[:] = _HELD
+    stiffness[of_scores][: model.gestures] = _GESTURE_SPREAD**-2
+    usual_scores = posture.scores[:n_modes].copy() if stage.only else np.zeros(n_modes)
+    usual_scores[: model.gestures] = _USUAL_GESTURE
+    restoring = np.zeros(len(stiffness))
     for _ in range(stage.steps):
         maps, places, levers = posture.skeleton(sample)
         rest = sample.shaped(posture.scores[:n_modes])
         points, normals = skinned(rest, sample.normals, sample.bones, sample.weights, maps, False)
         found = match(points, normals, sample.area * posture.scale**2, target, stage.tolerance, stage.both_ways)
         misfit, strengths = found.misfit, np.sqrt(independent * found.weights) / (0.4 * stage.tolerance)
-        skin = (sample.modes, sample.joint_modes, sample.parents, sample.bones, sample.weights)
+        skin = (sample.modes, sample.joint_modes, sample.parents, sample.bones, sample.weights, columns)
         rows = _jacobian(found.vertices, found.directions, found.gaps, strengths, rest, maps, places, levers, *skin)
         products = (rows.T @ rows).astype(float)
-        _joint_prior(posture.angles, spreads, model.limits, stiffness[of_angles], restoring[of_angles])
+        _joint_prior(posture.angles, spreads, model.limits, columns, stiffness, restoring)
         restoring[of_scores] = stiffness[of_scores] * (usual_scores - posture.scores[:n_modes])
-        system = products.take(free, axis=0).take(free, axis=1) + np.diag(stiffness[free])
-        step = np.zeros(len(stiffness))
-        step[free] = scipy.linalg.lapack.dposv(system, (products[-1, :-1] + restoring)[free])[1]
-        angles, scores = posture.angles + step[of_angles].reshape(-1, 3), posture.scores.copy()
+        step = scipy.linalg.lapack.dposv(products[:-1, :-1] + np.diag(stiffness), products[-1, :-1] + restoring)[1]
+        angles, scores = posture.angles.copy(), posture.scores.copy()
+        angles[is_free] += step[of_angles]
         facing, angles[0] = posture.facing @ rotation_and_slope(angles[0])[0], 0
         scores[:n_modes] += step[of_scores]
         posture = Posture(scores, angles, facing, posture.place + step[:3], posture.scale * float(np.exp(step[3])))
@@ -131,12 +132,22 @@ def surprise(model: Model, posture: Posture) -> float:
 
 @kernel
 def _joint_prior(
-    angles: np.ndarray, spreads: np.ndarray, limits: np.ndarray, stiffness: np.ndarray, restoring: np.ndarray
+    angles: np.ndarray,
+    spreads: np.ndarray,
+    limits: np.ndarray,
+    columns: np.ndarray,
+    stiffness: np.ndarray,
+    restoring: np.ndarray,
 ) -> None:
-    """Fill in, for each angle [3 j], the spring that stands in for its prior during one step, and that spring's force."""
+    """Fill in, at each angle's place among the unknowns (`columns`), the spring that stands in for its prior during one step.
+
+    `restoring` gets that spring's force.
+    """
     for joint in range(len(angles)):
         for axis in range(3):
-            angle, row = angles[joint, axis], 3 * joint + axis
+            angle, row = angles[joint, axis], columns[joint, axis]
+            if row < 0:
+                continue
             stiffness[row] = (_TAILS + 1) / (_TAILS * spreads[joint, axis] ** 2 + angle**2)
             restoring[row] = -stiffness[row] * angle
             beyond = angle - min(max(angle, limits[0, joint, axis]), limits[1, joint, axis])
@@ -202,9 +213,13 @@ def _jacobian(
     parents: np.ndarray,
     bones: np.ndarray,
     weights: np.ndarray,
+    columns: np.ndarray,
 ) -> np.ndarray:
-    """A row per match: how its gap closes with the place, the log of the size, each angle and each score; then the gap."""
-    n_modes, first_mode = modes.shape[2], 4 + 3 * len(parents)
+    """A row per match: how its gap closes with the place, the log of the size, each angle and each score; then the gap.
+
+    `columns` [j, 3] says where each angle goes, or -1 if it is held.
+    """
+    n_modes, first_mode = modes.shape[2], max(columns.max(), 3) + 1
     # How far a mode moves what hangs on each joint, by moving the joints.
     shifts = np.zeros((len(parents), 3, n_modes), np.float32)
     for joint in range(len(parents)):
@@ -241,9 +256,10 @@ def _jacobian(
                 ax, ay, az = x - places[above, 0], y - places[above, 1], z - places[above, 2]
                 tx, ty, tz = ay * nz - az * ny, az * nx - ax * nz, ax * ny - ay * nx
                 for axis in range(3):
-                    row[4 + 3 * above + axis] += (
-                        levers[above, axis, 0] * tx + levers[above, axis, 1] * ty + levers[above, axis, 2] * tz
-                    )
+                    if columns[above, axis] >= 0:
+                        row[columns[above, axis]] += (
+                            levers[above, axis, 0] * tx + levers[above, axis, 1] * ty + levers[above, axis, 2] * tz
+                        )
                 above = parents[above]
             back_x += m[0, 0] * nx + m[1, 0] * ny + m[2, 0] * nz
             back_y += m[0, 1] * nx + m[1, 1] * ny + m[2, 1] * nz

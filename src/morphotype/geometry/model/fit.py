@@ -124,7 +124,11 @@ class Fit:
     def rough_owners(self, points: np.ndarray) -> np.ndarray:
         """Far quicker, for many points: any vertex in the same cube of one edge, or else the nearest."""
         owners = _in_the_same_cube(self.vertices, points, self.edge)
-        owners[owners < 0] = self.owners(points[owners < 0])
+        missed = np.flatnonzero(owners < 0)
+        shift = np.float32(self.edge / 2)  # most of the others share a cube of a second grid, between the first one's
+        owners[missed] = _in_the_same_cube(self.vertices + shift, points[missed] + shift, self.edge)
+        missed = missed[owners[missed] < 0]
+        owners[missed] = self.owners(points[missed])
         return owners
 
     @cached_property

@@ -114,7 +114,7 @@ def _along(model: Model, bone: Bone) -> np.ndarray:
 
 @cache
 def _swings(model: Model, bone: Bone) -> tuple[Any, np.ndarray]:
-    """The turns (a SciPy `Rotation`) without a twist that the joint allows, and the direction [k, 3] in which each leaves the bone."""
+    """The turns without a twist that the joint allows, as a SciPy `Rotation`; and where each points the bone [k, 3]."""
     steps = np.arange(_DIRECTIONS) + 0.5
     tilts, around = np.arccos(1 - 2 * steps / _DIRECTIONS), np.pi * (1 + 5**0.5) * steps  # a Fibonacci lattice
     joint, way = model.joint(bone.joint), _along(model, bone) / np.linalg.norm(_along(model, bone))
