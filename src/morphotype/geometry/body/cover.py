@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morphotype.geometry.body.anatomy import SIDES, anatomy
+from morphotype.geometry.body.seams import seam_sizes
 from morphotype.geometry.body.stance import ELBOW_BENT, KNEE_BENT, Stance
 from morphotype.geometry.body.tubes import Tube
 from morphotype.geometry.faults.residuals import Residuals
@@ -17,6 +18,7 @@ from morphotype.geometry.model.fit import Fit
 from morphotype.libraries import scipy
 
 _AMONG_OTHER_CLOTHES = 0.6  # someone who wears shoes or one garment is likely to wear more, so a lower score tells
+_PLAINLY_A_SEAM = 25.0  # a trunk that is shifted so far has moved, which bends the fit as clothes do
 
 _LEAST_SKIRT = 25_000.0  # mm² off the legs; bare ones leave under half of that
 _OVER_THE_NOISE = 3.0  # a noisy scan leaves something over everywhere
@@ -25,14 +27,19 @@ _LEAST_SEEN_FEET = 0.5  # a share; with less, the cloth reaches the floor
 _UNDER_THE_HEM = 0.015  # of stature, which a hem still hides from a scanner
 
 _TOP = (0.49, 0.8)  # the levels between which a top may hang clear of the skin
+_UNDER_THE_ARMS = 0.71  # the level up to which the trunk's outline is clear of the arms
 _SHORT_SLEEVE = 0.69  # the level down to which a top is taken to cover the arms, even if no hem is seen
 _BACK_LEVELS = np.linspace(0.53, 0.75, 9)  # from the seat to the shoulder blades
 _MIDRIFF = (0.56, 0.78)
-_LEAST_HOLLOW = 16.0  # a bare trunk sinks deeper than this somewhere
-_UNLIKE_A_BODY = 4.0  # the root mean square of the relief on the midriff
+_SACRUM = 0.59  # the level above which the spine lies in a furrow
+_SPINE = 0.008  # of stature, to each side of the middle
+_LEAST_HOLLOW = 27.0  # most bare backs sink deeper than this
+_LEAST_FURROW = 6.5  # and the others have a deeper furrow than this
+_UNLIKE_A_BODY = 4.0  # the root mean square of the relief on the midriff, over the shape that the model expects
+_NEARLY_STRAIGHT = 0.88  # a score that bare backs stay under; a lower one tells nothing, even among other clothes
 _FOLD_RADIUS = 45.0
-_FOLDS_PER_HOLLOW = 0.068  # bare backs stay under this height of folds, for each mm of their hollow
-_FLATTEST_BACK = 10.0  # added to a hollow, so that a flat bare back is no top
+_FOLDS_PER_HOLLOW = 0.19  # the two sides of a bare back differ by well under this, for each mm of its hollow
+_FLATTEST_BACK = 10.0  # added to a hollow, so that a flat back alone is no top
 
 _HEM_OF_A_LEG = 7.0  # the least step inwards; bare legs stay under half of that
 _HEM_OF_A_SLEEVE = 13.0  # an arm that moved can show nearly as much
@@ -72,6 +79,9 @@ def covers_of(stance: Stance, tubes: dict[str, Tube], residuals: Residuals, stat
     top = Cover("clothes", "trunk", (body.z > np.where(body.is_arm, _SHORT_SLEEVE, _TOP[0])) & (body.z < _TOP[1]))
     has_shoes = _shoes(fit, stature) / residuals.coarseness > 1
     garments = [(_top(fit, residuals), top), _sleeves(stance, tubes, residuals), _trousers(stance, tubes, residuals)]
+    is_midriff = (tubes["trunk"].levels > _TOP[0]) & (tubes["trunk"].levels < _UNDER_THE_ARMS)
+    if (seam_sizes(tubes["trunk"], is_trunk=True) * is_midriff).max() > _PLAINLY_A_SEAM * residuals.noisiness**2:
+        garments = []
     is_dressed = has_shoes or any(score > 1 for score, _ in garments)
     clothes = [cover for score, cover in garments if score > (_AMONG_OTHER_CLOTHES if is_dressed else 1)]
     return clothes + ([shoes] if has_shoes else []) + _hair(fit, residuals)
@@ -116,29 +126,36 @@ def skirt(fit: Fit) -> np.ndarray:
 
 
 def _top(fit: Fit, residuals: Residuals) -> float:
-    """A bare trunk is hollow at the waist, behind and at the sides. Cloth hangs straight past the hollows, or in folds.
+    """A bare back is hollow at the waist, has a furrow along the spine, and is alike on both sides.
 
-    A few people have a flat back. They have no upright folds on it, and the model knows their shape.
+    Cloth hangs straight over the hollow and the furrow, or in folds that differ from side to side. No one sign is enough:
+    a heavy man can have a flat back, and a muscular one has ridges.
     """
     body = anatomy()
     is_midriff = body.is_torso & (body.z > _MIDRIFF[0]) & (body.z < _MIDRIFF[1])
-    folds = np.median(abs(residuals.ridges(_FOLD_RADIUS)[is_midriff & (fit.model.normals[:, 1] > 0.5)]))
+    ridges = residuals.ridges(_FOLD_RADIUS)
+    folds = abs(ridges - ridges[body.mirror])[is_midriff & (fit.model.normals[:, 1] > 0.5)].mean() / residuals.noisiness
     relief = np.sqrt(np.mean(residuals.heights[is_midriff] ** 2))
-    behind, *at_the_sides = _hollows(fit)
-    in_folds = folds / (behind + _FLATTEST_BACK) / _FOLDS_PER_HOLLOW
-    straight = min(_LEAST_HOLLOW / max(behind, *at_the_sides, 1), relief / _UNLIKE_A_BODY)
-    return float(max(in_folds, straight))
+    hollow, furrow = _hollow_and_furrow(fit)
+    in_folds = folds / (hollow + _FLATTEST_BACK) / _FOLDS_PER_HOLLOW
+    straight = min(_LEAST_HOLLOW / max(hollow, 1), _LEAST_FURROW / max(furrow, 1), relief / _UNLIKE_A_BODY)
+    return float(max(in_folds, straight if straight > _NEARLY_STRAIGHT else 0))
 
 
-def _hollows(fit: Fit) -> np.ndarray:
-    """How far the back, the left side and the right side each sink behind a string from the seat to the shoulder blades."""
-    rings = [fit.unposed(fit.vertices[rows], rows) for rows in map(anatomy().level, _BACK_LEVELS)]
-    ways = np.array([[0, 1, 0], [1, 0, 0], [-1, 0, 0]])
-    outlines = np.array([ring[(ring @ ways.T).argmax(axis=0)] for ring in rings])
-    reaches, heights = np.einsum("lwk,wk->lw", outlines, ways), outlines[..., 2]
-    low, middle, high = np.array(list(combinations(range(len(rings)), 3))).T
+def _hollow_and_furrow(fit: Fit) -> tuple[float, float]:
+    """How far the back sinks behind a string from the seat to the shoulder blades, and the spine behind one across it."""
+    body, outline, furrows = anatomy(), [], []
+    for level in _BACK_LEVELS:
+        rows = body.level(level)[body.y[body.level(level)] > 0]
+        ring = fit.unposed(fit.vertices[rows], rows)
+        outline.append(ring[ring[:, 1].argmax()])
+        if level > _SACRUM:
+            furrows.append(ring[:, 1].max() - ring[abs(body.x[rows]) < _SPINE, 1].min())
+    _, backs, heights = np.transpose(outline)
+    low, middle, high = np.array(list(combinations(range(len(outline)), 3))).T
     shares = (heights[middle] - heights[low]) / np.maximum(heights[high] - heights[low], 1)
-    return (reaches[low] + shares.clip(0, 1) * (reaches[high] - reaches[low]) - reaches[middle]).max(axis=0).clip(0)
+    sinking = backs[low] + shares.clip(0, 1) * (backs[high] - backs[low]) - backs[middle]
+    return max(float(sinking.max()), 0.0), float(np.mean(furrows))
 
 
 def _hem(limbs: list[Tube], levels: tuple[float, float], noisiness: float) -> tuple[float, float]:

@@ -18,8 +18,8 @@ from morphotype.geometry.surface import components
 
 CORE = "trunk and legs"
 
-_MOST_ASYMMETRY = {45.0: 5.9, 70.0: 9.0}  # by a blob's radius, how far it may stand out against the other side
-_MOST_RELIEF = 8.6  # and against the model
+_MOST_ASYMMETRY = {45.0: 5.9, 70.0: 10.0}  # by a blob's radius, how far it may stand out against the other side
+_MOST_RELIEF = 9.5  # and against the model
 _BLOB_RADIUS = 45.0  # about that of a dent that matters, and wider than a navel
 _WHERE_LIMBS_MEET = 2.2  # a factor on the limits
 _FOR_AN_UNSURE_SLICE = 3.0  # another, since one thumb decides how far a whole slice reaches

@@ -9,7 +9,10 @@ from morphotype.geometry.body.flaws import CORE, signs_by_zone, zones
 from morphotype.geometry.body.found import FoundBody
 from morphotype.geometry.faults.signs import Sign, likeliest_fault
 
-_WIDE_HOLE = 4.0  # the score of a hole about 10 cm across. The fit bridges a smaller one, so the scan stays sound
+# The fit bridges a hole of up to about 10 cm across, and the scan stays sound.
+_LONG_RIM = 4.0  # the score of such a hole's rim
+_WIDE_HOLE = 4000.0  # mm² at the usual stature in its middle, which have no skin beside them
+_AROUND_A_HOLE = 250.0  # mm within which they are counted
 _AROUND_A_FLAW = 70.0  # mm at the usual stature, within which a tape is not trusted
 _ARMS = ("left arm", "right arm")
 _MOVEMENTS = ("step", "surplus")
@@ -37,8 +40,8 @@ class Verdict:
         by_zone = signs_by_zone(found)
         core = by_zone[CORE]
         hole = core["hole"]
-        core = core | {"hole": replace(hole, score=hole.score / _WIDE_HOLE)}
-        by_zone[CORE] = {"hole": hole} if hole.score <= _WIDE_HOLE else {}
+        core = core | {"hole": replace(hole, score=_width(hole, found))}
+        by_zone[CORE] = {"hole": hole} if core["hole"].score <= 1 else {}
 
         moved = {arm: kind for arm in _ARMS if (kind := _likeliest(by_zone[arm])) in _MOVEMENTS}
         if len(moved) == len(_ARMS) or (moved and _likeliest(core)):  # then it was the whole person who moved
@@ -52,6 +55,15 @@ class Verdict:
             if kind := _likeliest(signs):
                 defects.append(Defect(kind, signs[kind].place, _spoiled(found, zone, kind, signs[kind])))
         return cls(core, defects)
+
+
+def _width(hole: Sign, found: FoundBody) -> float:
+    """Above 1 if a hole is too wide to bridge. One under a bust or in a fold has a long rim, but lacks little skin."""
+    if not found.surface or hole.score <= _LONG_RIM:
+        return hole.score / (_LONG_RIM if found.surface else 1)
+    fit = found.fit
+    is_near = np.linalg.norm(fit.vertices - hole.position, axis=1) < _AROUND_A_HOLE * fit.posture.scale
+    return min(hole.score / _LONG_RIM, (found.is_gap & is_near).sum() * fit.model.edge**2 / _WIDE_HOLE)
 
 
 def _likeliest(signs: dict[str, Sign]) -> str | None:
