@@ -19,6 +19,21 @@ from morphotype.report.pictures import depth_map
 
 # How far the arms are out, and the legs, in degrees from the model's standard stance.
 STANCES = {"booth": ((-20, 10), (-1, 3)), "relaxed": ((-26, -21), (-3, -2)), "raised": ((40, 55), (-1, 3))}
+# Poses that real people took when scanned: degrees about each joint's own axes, from the standard stance. A joint without
+# a side is the left one, with the right one as its mirror image.
+POSES = {
+    "head bowed": {"upper back": (10, 0, 0), "neck": (32, 0, 0), "head": (12, 0, 0)},
+    "head tilted": {"neck": (0, -20, 0), "head": (0, -10, 0)},
+    "shrug": {"collar": (0, -22, 0), "shoulder": (0, 30, 0)},
+    "feet apart": {"hip": (0, -14, 0), "ankle": (0, 14, 0)},
+    "tiptoe": {"ankle": (28, 0, 0), "toes": (-28, 0, 0)},
+    "hands on hips": {"shoulder": (18, -2, -20), "upper arm": (0, 0, -42), "elbow": (-72, 0, 0)},
+    "arms folded": {"shoulder": (-28, 5, -15), "upper arm": (0, 0, -32), "elbow": (-98, 0, 0)},
+    "arms forward": {"collar": (0, -5, -25), "shoulder": (-65, -5, 0)},
+    "arms overhead": {"collar": (0, -27, 0), "shoulder": (-30, -58, 15), "upper arm": (0, 0, 42), "elbow": (-35, 0, 0)},
+    "on one leg": {"right hip": (-20, 0, 0), "right knee": (105, 0, 0)},
+    "bent over": {"waist": (25, 0, 0), "chest": (20, 0, 0), "upper back": (12, 0, 0), "shoulder": (-45, 15, 0)},
+}
 _SWAY = {"waist": 1.5, "neck": 4, "head": 4, "shoulder": 4, "elbow": 6, "wrist": 8, "hip": 1, "ankle": 2}
 _CAMERAS = [(turn + 30 * (tilt > 0), tilt) for turn in range(0, 360, 60) for tilt in (-20, 25)]
 _PIXEL, _VOXEL, _BAND = 4.0, 9.0, 14.0
@@ -43,6 +58,22 @@ def in_pose(body, turns, fit=None):
     standard = skinned(body.vertices.astype("f4"), *skin, fit.skeleton[0], True)[0]
     vertices = skinned(standard, *skin, replace(fit.posture, angles=angles).skeleton(model)[0], False)[0]
     return Scan(vertices - [0, 0, vertices[:, 2].min()], body.faces)
+
+
+def in_named_pose(body, pose):
+    """In one of the `POSES`. The arms start from the standard stance, and the other joints from the body's own."""
+    fit, turns = find_framed(body).fit, {}
+    for name, degrees in POSES[pose].items():
+        is_paired = name not in fit.model.joint_names
+        turns |= (
+            {f"left {name}": degrees, f"right {name}": np.multiply(degrees, (1, -1, -1))}
+            if is_paired
+            else {name: degrees}
+        )
+    for name in turns:
+        if name.endswith(("shoulder", "upper arm", "elbow")):
+            turns[name] = turns[name] - np.degrees(fit.posture.angles[fit.model.joint(name)])
+    return in_pose(body, turns, fit)
 
 
 def in_everyday_pose(body, stance, random):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from benchmarks.faults import Subject, moved_arm
-from morphotype import InputError, NothingUsableError, Scan, clean, frame_body, frame_foot, read_scan, run
+from morphotype import InputError, Scan, clean, frame_body, frame_foot, read_scan, run
 from morphotype.geometry.layers import outer_surface
 from morphotype.geometry.surface import components, cropped, crossings, outward_surface
 from tests.shapes import as_trimesh, framed, joined, posed, shuffled
@@ -280,13 +281,13 @@ def test_hidden_skin_stays(figure):
     assert outer_surface(dressed) is dressed
 
 
-def test_a_forearm_that_appears_twice_stays_a_fault(figure):
+def test_a_forearm_that_appears_twice_stays_a_flaw(figure):
     subject = Subject.of(figure)
     moved = (moved_arm(subject, np.random.default_rng(seed))[0] for seed in range(20))
     ghost = next(scan for scan in moved if len(scan.faces) > len(figure.faces))
     assert outer_surface(ghost) is ghost
-    with pytest.raises(NothingUsableError, match="as if the person moved"):
-        run({"ghost": ghost}, questions=["measure"])
+    defects = run({"ghost": ghost}, questions=["measure"]).subjects["defects"][0]
+    assert re.fullmatch("there is a second surface at the (left|right) forearm, as if the person moved", defects)
 
 
 def test_a_gap_between_two_pieces_is_a_hole_and_a_joint_is_not():

@@ -29,7 +29,7 @@ def test_second_scans_are_recognised_and_measured_alike(study):
     assert means.loc[["booth", "relaxed"], "chest_girth_mm"].max() <= 10
     assert means.loc["booth", ["thigh_girth_mm", "crotch_height_mm"]].max() <= 10
     assert errors.loc[["booth", "relaxed"]].max(axis=None) < 50
-    assert errors.notna().mean(axis=None) >= 0.97
+    assert errors.loc[["booth", "relaxed"]].notna().mean(axis=None) >= 0.97
 
 
 def test_a_template_vertex_lands_in_one_place_in_both_poses(study):
@@ -103,11 +103,13 @@ def test_registered_meshes_keep_the_pose_and_mean_shapes_lose_it(in_two_poses, t
     assert widths[0] > 0.9 > 0.75 > widths[1]
 
 
-def test_raised_arms_change_no_shoulder_or_arm_value(body):
+def test_raised_arms_change_no_arm_value_and_blank_the_chest_and_shoulders(body):
     upright = framed(body)
-    before, after = (measure_body(each).values for each in (upright, framed(in_t_pose(upright))))
-    names = ["shoulder_width_mm", "back_shoulder_width_mm", "arm_length_mm", "sleeve_length_mm", "upper_arm_girth_mm"]
-    assert [after[name] for name in names] == pytest.approx([before[name] for name in names], abs=9)
+    before, after = (measure_body(each) for each in (upright, framed(in_t_pose(upright))))
+    names = ["arm_length_mm", "upper_arm_girth_mm", "waist_girth_mm", "neck_girth_mm"]
+    assert [after.values[name] for name in names] == pytest.approx([before.values[name] for name in names], abs=9)
+    for name in ("chest_girth_mm", "shoulder_width_mm", "back_shoulder_width_mm", "sleeve_length_mm"):
+        assert after.reasons[name] == "the pose changes it (arms raised)"
 
 
 def test_both_limbs_are_taken_and_what_was_not_seen_is_said(body, tmp_path):

@@ -85,10 +85,10 @@ def test_the_template_lies_on_real_bodies(shared, spring, pose):
         fit = register(body, template)
         assert (fit.mean < 1.5, fit.is_poor) == (True, False)
         own, fitted = measure_body(body), measure_body(framed(Scan(fit.vertices, template.scan.faces)))
-        seen = [name for name in MAIN[1:] if own.unseen[name] < 0.05]
+        seen = [name for name in MAIN[1:] if own.unseen.get(name, 1) < 0.05]
         assert [fitted.values[name] for name in seen] == pytest.approx([own.values[name] for name in seen], abs=5)
         assert len(seen) >= 2
-        assert not own.reasons
+        assert set(own.reasons.values()) <= ({"the pose changes it (arms raised)"} if pose is in_t_pose else set())
 
 
 def test_a_hole_is_filled_and_vertices_find_their_place(body):

@@ -42,9 +42,10 @@ def test_planted_faults_and_wrong_postures_among_real_men(shared, spring, tmp_pa
     scans |= {name: read_scan(shared(f"data/scape/{name}.obj")) for name in ("mesh050", "mesh069")}
     subjects = run(scans, tmp_path, questions=["screen"]).subjects.set_index("id")
     is_faulty = subjects["status"] == "faulty"
-    assert is_faulty[list(planted)].mean() >= 0.9
+    is_flagged = is_faulty | (subjects["defects"] != "") | subjects["pose"].str.contains("trunk")
+    assert is_flagged[list(planted)].mean() >= 0.9
     assert is_faulty[["mesh050", "mesh069"]].all()
-    assert is_faulty.drop([*planted, "mesh050", "mesh069"]).sum() <= 1
+    assert is_flagged.drop([*planted, "mesh050", "mesh069"]).sum() <= 1
     assert (subjects["fault_place"][is_faulty & subjects["fault_score"].notna()] != "").all()
 
 

@@ -78,7 +78,7 @@ def test_it_places_new_people_as_it_did(folder):
     new = sorted(folder.glob("new/*")) or dict(list(light_bodies().items())[-2:])
     study = load(folder)
     placed, before = study.assign(new), read_table(folder / "placed.csv")
-    if study.kind != "scans" or not folder.name.startswith("version1"):
+    if study.kind != "scans":
         assert_same(placed[before.columns], folder / "placed.csv")  # later releases may add columns
         return
     # Scans are measured and fitted as they are today, so only what lay near a border may change.

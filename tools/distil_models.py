@@ -367,26 +367,26 @@ def body_model(folder):
         along = heads[rig.bones.index(bone)] - heads[rig.bones.index(end + bone[-2:])] if end else np.array([0, 0, 1.0])
         axes.append(Rotation.align_vectors([along], [[0, 0, 1]])[0].as_matrix().T)
     terms = np.column_stack([np.ones(len(scores)), scores])
-    arrays = dict(
-        mean=mean,
-        faces=template.faces.astype("i4"),
-        modes=modes.astype("f2"),
-        adult=(
+    arrays = {
+        "mean": mean,
+        "faces": template.faces.astype("i4"),
+        "modes": modes.astype("f2"),
+        "adult": (
             (template.vertices - [0, average_heads[rig.bones.index("upperleg01.L"), 1], average[:, 2].min()])
             / np.ptp(average[:, 2])
         ).astype("f4"),
-        gestures=np.array(fists, "f2"),
-        order=spread_order(mean),
-        mirror=mirror.astype("i4"),
-        joint_names=list(joints),
-        parents=[joint_of(rig.parents[bone]) if rig.parents[bone] >= 0 else -1 for bone in own_bones],
-        joints=heads[own_bones],
-        joint_modes=head_modes[:, own_bones].astype("f4"),
-        axes=np.array(axes),
-        bones=bones.astype("u1"),
-        weights=(weights / weights.sum(axis=1, keepdims=True)).astype("f4"),
-        log_size=np.linalg.lstsq(terms, np.log(statures), rcond=None)[0],
-    )
+        "gestures": np.array(fists, "f2"),
+        "order": spread_order(mean),
+        "mirror": mirror.astype("i4"),
+        "joint_names": list(joints),
+        "parents": [joint_of(rig.parents[bone]) if rig.parents[bone] >= 0 else -1 for bone in own_bones],
+        "joints": heads[own_bones],
+        "joint_modes": head_modes[:, own_bones].astype("f4"),
+        "axes": np.array(axes),
+        "bones": bones.astype("u1"),
+        "weights": (weights / weights.sum(axis=1, keepdims=True)).astype("f4"),
+        "log_size": np.linalg.lstsq(terms, np.log(statures), rcond=None)[0],
+    }
     np.savez_compressed(folder / "body_model.npz", **with_finer_joints(arrays))
 
 

@@ -75,6 +75,9 @@ class Anatomy:
         self.is_between_legs = (abs(self.x) < 0.045) & (self.z > 0.3) & (self.z < 0.53)
         self.is_foot = self.z < _BOTTOMS["ankle"]
         self.is_sole = self.is_foot & (self.model.normals[:, 2] < -0.5)
+        self.along_foot = (self.y[self.is_foot].max() - self.y) / np.ptp(
+            self.y[self.is_foot]
+        )  # from 0 at the heel to 1
         armpits = np.linalg.norm(np.column_stack([abs(self.x), self.y, self.z]) - _ARMPIT, axis=1)
         self.is_blind_spot = self.is_sole | (self.is_between_legs & (self.z > 0.43) & (abs(self.y + 0.01) < 0.045))
         self.is_blind_spot |= (armpits < 0.03) | (self.z > 0.985)

@@ -55,7 +55,7 @@ _LOOSE_FOREARMS = 7.0  # the mean height of relief on both
 _LOOSE_SHINS = 1.6  # the height of relief on shins, times how much less they taper than usual
 
 _TOP_OF_A_SHOE = 0.075  # a level
-_THICKEST_BARE_TOES = 41.0  # in mm of the person's own, a little behind their tips
+_THICKEST_BARE_TOES = 41.0  # a little behind their tips
 _TOES = (0.8, 0.9)  # of the foot's length
 
 _NECK = (0.83, 0.89)
@@ -194,12 +194,13 @@ def _shoes(fit: Fit, stature: float) -> float:
     """Bare toes are thin, and the toe of a shoe has a sole under it and room above."""
     body, thicknesses = anatomy(), []
     for sign in SIDES.values():
-        rows = np.flatnonzero(body.is_foot & (sign * body.x > 0))
-        _, y, z = fit.unposed(fit.vertices[rows], rows).T
-        ahead = (y.max() - y) / np.ptp(y)
-        toes = z[(ahead > _TOES[0]) & (ahead < _TOES[1])]
-        thicknesses.append(np.ptp(toes) if len(toes) else 0.0)
-    return float(min(thicknesses) * stature / np.ptp(fit.model.mean[:, 2]) / _THICKEST_BARE_TOES)
+        is_toe = (body.along_foot > _TOES[0]) & (body.along_foot < _TOES[1])
+        rows = np.flatnonzero(body.is_foot & is_toe & (sign * body.x > 0))
+        up = fit.model.normals[rows, 2] @ fit.normals[rows]  # however the toes are bent
+        thicknesses.append(np.ptp(fit.vertices[rows] @ up) / np.linalg.norm(up))
+    # A child's toes are thick for its size, and its shoes are not much thinner than an adult's.
+    own_size = min(stature / np.ptp(fit.model.mean[:, 2]), 1)
+    return float(min(thicknesses) / fit.posture.scale * own_size / _THICKEST_BARE_TOES)
 
 
 def _hair(fit: Fit, residuals: Residuals) -> list[Cover]:

@@ -33,11 +33,12 @@ def doubt_of_the_whole(fit: Fit) -> str:
 def doubt_of_the_parts(found: FoundBody) -> str:
     """Why the body is not whole or does not stand, or "".
 
-    A part of the model that lies on nothing is missing only if no part of the scan is left over. Otherwise the fit has failed.
+    A part of the model that lies on nothing of its own is missing only if no part of the scan is left over.
+    Otherwise the fit has failed.
     """
     if found.stance.plumb_line[2] < np.cos(np.radians(_LYING)):
         return "it does not stand on its floor, or along the axis that was given"
-    unseen = {name: (~found.fit.is_seen[rows]).mean() for name, rows in anatomy().limb_ends.items()}
+    unseen = {name: found.is_adrift[rows].mean() for name, rows in anatomy().limb_ends.items()}
     lost = {
         name: share
         for name, share in unseen.items()

@@ -25,6 +25,8 @@ _WHERE_LIMBS_MEET = 2.2  # a factor on the limits
 _FOR_AN_UNSURE_SLICE = 3.0  # another, since one thumb decides how far a whole slice reaches
 _WORTH_A_LOOK = 0.5  # the score from which it could matter where a sign is
 _LARGEST_STEP = 6.8
+# The tubes overlap, so that each has slices beyond the levels at which it counts.
+_SEAM_LEVELS = {"leg": (0.08, 0.43), "trunk": (0.44, 0.735), "shoulders": (0.735, 0.82), "arm": (0.57, 0.73)}
 _MOST_THINNING = 8.9  # against the other limb
 _MOST_SURPLUS = 0.2  # of the model's own surface there
 _MOST_UNSEEN = 0.7  # of a limb
@@ -57,9 +59,10 @@ def signs_by_zone(found: FoundBody) -> dict[str, dict[str, Sign]]:
             continue
         marks = marks.keeping(marks.scores >= min(marks.scores.max(), _WORTH_A_LOOK))
         owners = found.fit.owners(marks.points)
-        # Noise that is everywhere is a flaw of the whole scan, wherever it is worst.
-        for zone, is_in_it in ({CORE: np.ones_like(zones()[CORE])} if marks.place == EVERYWHERE else zones()).items():
-            scores = marks.scores * is_in_it[owners]
+        # Noise that is everywhere is the core's, wherever it is worst; and a missing arm is the arm's, wherever it sank.
+        named = CORE if marks.place == EVERYWHERE else marks.place
+        for zone, is_in_it in zones().items():
+            scores = marks.scores * (zone == named if named in zones() else is_in_it[owners])
             best = scores.argmax()
             if scores[best] > (signs[zone][kind].score if kind in signs[zone] else 0):
                 place = marks.place or anatomy().name_place(owners[best])
@@ -169,19 +172,21 @@ def _missing_limbs(found: FoundBody, is_bare: np.ndarray) -> list[Marks]:
     fit, marks = found.fit, []
     for name, rows in anatomy().limb_ends.items():
         if name != "head":
-            score = (~fit.is_seen[rows] & is_bare[rows]).mean() ** found.residuals.noisiness / _MOST_UNSEEN
+            share = (found.is_adrift[rows] & is_bare[rows]).mean()
+            score = share**found.residuals.noisiness / _MOST_UNSEEN
             marks.append(Marks(np.array([score]), fit.vertices[rows].mean(axis=0)[None], name))
     return marks
 
 
 def _steps(found: FoundBody, leeways: np.ndarray, is_by_an_arm: np.ndarray) -> list[Marks]:
-    """The largest along each tube. The legs begin in the trunk's tube, and the trunk in theirs, but count only once."""
+    """The largest along each tube."""
     body, marks = anatomy(), []
     # A slice that lacks some of its skin does not reach as far.
     is_unsure = is_by_an_arm | (found.fit.model.smoother(found.is_gap, 3) > 0)
     for name, tube in found.tubes.items():
-        counts = body.z > 0.44 if name == "trunk" else body.is_arm | (body.z < 0.43)
-        scores = seam_sizes(tube, name == "trunk") * tube.mean(counts / leeways) / _LARGEST_STEP
+        low, high = _SEAM_LEVELS[name.split()[-1]]
+        scores = seam_sizes(tube, name in ("trunk", "shoulders")) * tube.mean(1 / leeways) / _LARGEST_STEP
+        scores *= (tube.levels > low) & (tube.levels < high)
         scores[tube.mean(is_unsure) > 0] /= _FOR_AN_UNSURE_SLICE
         is_on_it = tube.slices == scores.argmax()
         if is_on_it.any():

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.geometry.body.anatomy import anatomy
+from morphotype.geometry.body.contact import borrowing
 from morphotype.geometry.body.cover import Cover, covers_of
 from morphotype.geometry.body.stance import Stance
 from morphotype.geometry.body.tubes import Tube, tubes_of
@@ -52,6 +53,11 @@ class FoundBody:
     def is_covered(self) -> np.ndarray:
         """[v] whether clothes, shoes or hair hide the skin."""
         return np.any([np.zeros(len(self.fit.vertices), bool), *(cover.hides for cover in self.covers)], axis=0)
+
+    @cached_property
+    def is_adrift(self) -> np.ndarray:
+        """[v] whether the model has found no skin of its own to lie on."""
+        return ~self.fit.is_seen | borrowing(self.fit)
 
     @cached_property
     def is_gap(self) -> np.ndarray:

@@ -64,7 +64,7 @@ def usual_leeways() -> dict[str, np.ndarray]:
         ),
         "folds": graded(((y > 0) & body.is_torso & ((x < 0.035) | ((z > 0.56) & (z < 0.71))), 1.5)),
         "hair": graded((hair & (z > 0.8), np.inf)),
-        "step": graded(((z < 0.08) | (z > 0.82) | body.is_hand | (body.is_arm & (z > 0.73)), np.inf), (z > 0.73, 1.9)),
+        "step": graded((body.is_hand, np.inf), (z > 0.73, 1.3)),
         "limb": graded(
             (hands | feet | (body.is_arm & (z > 0.74)) | (~body.is_arm & (z > 0.44)), np.inf),
             (body.region("forearm"), 0.8),

@@ -1,4 +1,4 @@
-"""The scan itself, with its limbs straight, as five tubes that are cut into slices: the trunk and the limbs.
+"""The scan itself, with its limbs straight, as tubes that are cut into slices: the trunk, the shoulders and the limbs.
 
 The fitted mesh smooths over a seam or a hem. The tubes keep them. Lengths are mm at the usual stature.
 """
@@ -10,7 +10,16 @@ import numpy as np
 
 from morphotype.compiled import kernel
 from morphotype.geometry.body.anatomy import SIDES, anatomy
-from morphotype.geometry.body.stance import KNEE_BENT, SIDEWAYS, STRIDE, Stance
+from morphotype.geometry.body.stance import (
+    ARM_OVERHEAD,
+    ARM_RAISED,
+    ELBOW_BENT,
+    FEET_APART,
+    KNEE_BENT,
+    SIDEWAYS,
+    STRIDE,
+    Stance,
+)
 from morphotype.geometry.sections import plane_axes
 
 SLICE = 9.0  # as thick as the scan's finest patches are wide
@@ -69,7 +78,7 @@ class Tube:
 
 
 def tubes_of(stance: Stance) -> dict[str, Tube]:
-    """By name: `trunk`, `left leg`, `left arm` and so on. The fit is upright."""
+    """By name: `trunk`, `shoulders`, `left leg`, `left arm` and so on. The fit is upright."""
     fit, tubes = stance.fit, {}
     owners = fit.rough_owners(fit.scanned.points)
     for name, (is_on_it, axes) in _layout().items():
@@ -86,8 +95,10 @@ def tubes_of(stance: Stance) -> dict[str, Tube]:
 
 def _straight_along(stance: Stance, name: str) -> np.ndarray | None:
     """The direction [3] in which a tube runs in the scan, or None if it is bent."""
+    if name == "shoulders" and stance.has(ARM_RAISED, ARM_OVERHEAD, ELBOW_BENT):
+        return None
     if not name.endswith("arm"):
-        return None if stance.has(KNEE_BENT, STRIDE, SIDEWAYS) else np.array([0.0, 0.0, 1.0])
+        return None if stance.has(KNEE_BENT, STRIDE, FEET_APART, SIDEWAYS) else np.array([0.0, 0.0, 1.0])
     model, places = stance.fit.model, stance.fit.skeleton[1]
     shoulder, elbow, wrist = (model.joint(name.replace("arm", joint)) for joint in ("shoulder", "elbow", "wrist"))
     is_bent = np.linalg.norm(stance.fit.posture.angles[elbow]) > _BENT_ELBOW
@@ -98,7 +109,9 @@ def _straight_along(stance: Stance, name: str) -> np.ndarray | None:
 def _layout() -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Each tube's vertices [v], and its axes [3, 3], of which the last runs along it."""
     body, model = anatomy(), anatomy().model
-    layout = {"trunk": (~body.is_arm & (body.z > 0.4) & (body.z < 0.87), np.eye(3))}
+    layout = {"trunk": (~body.is_arm & (body.z > 0.4) & (body.z < 0.79), np.eye(3))}
+    # Above the armpits the trunk has no outline of its own, so the arms are taken in.
+    layout["shoulders"] = (body.z > np.where(body.is_arm, 0.66, 0.69)) & (body.z < 0.87), np.eye(3)
     for side, sign in SIDES.items():
         along = model.joints[model.joint(f"{side} shoulder")] - model.joints[model.joint(f"{side} wrist")]
         layout[f"{side} leg"] = body.is_leg & (sign * body.x > 0), np.eye(3)

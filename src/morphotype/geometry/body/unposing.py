@@ -19,6 +19,7 @@ from morphotype.geometry.body.stance import (
     LEANING,
     SHRUG,
     SPINE,
+    TIPTOE,
     Stance,
     plumb_line,
 )
@@ -28,6 +29,7 @@ from morphotype.geometry.model.skinning import skinned
 from morphotype.libraries import scipy
 
 _ANKLES = 0.05  # a level
+_HEELS_SHARE = 0.85  # of an ankle's height: it stands nearly over the heel, and far behind the ball of the foot
 _FADING_ROUNDS = 10  # of smoothing, over which the scan's own shape gives way to the model's
 
 
@@ -42,10 +44,23 @@ def lost_height(stance: Stance, vertical: np.ndarray) -> float:
     balance = plumb_line(straight, fit.posture.scale)
     new_vertical = scipy.spatial.transform.Rotation.align_vectors(balance, stance.plumb_line)[0].apply(vertical)
 
-    def height(heights: np.ndarray) -> float:
-        return float(heights[anatomy().is_head].max() - heights[anatomy().is_foot].min())
+    now, then = fit.vertices @ vertical, straight @ new_vertical
+    is_head, is_foot = anatomy().is_head, anatomy().is_foot
+    return float(then[is_head].max() - _floor_under(then, stance) - (now[is_head].max() - now[is_foot].min()))
 
-    return height(straight @ new_vertical) - height(fit.vertices @ vertical)
+
+def _floor_under(heights: np.ndarray, stance: Stance) -> float:
+    """For the `heights` [v] of a body whose pose has been undone.
+
+    The fit takes part of a raised heel for the foot's shape. So the floor is where the soles, if laid flat, would be.
+    """
+    body = anatomy()
+    if not stance.has(TIPTOE):
+        return float(heights[body.is_foot].min())
+    heel, ball = (
+        heights[body.is_foot & is_there].min() for is_there in (body.along_foot < 0.25, body.along_foot > 0.6)
+    )
+    return float(_HEELS_SHARE * heel + (1 - _HEELS_SHARE) * ball)
 
 
 @dataclass(frozen=True)
@@ -82,7 +97,7 @@ class Unposed:
     def _lift(self, vertices: np.ndarray) -> float:
         """What puts a body on the floor. Soles are seldom scanned, so the ankles stay as high as they were, if they can."""
         if self.stance.moves_the_feet:
-            return -float(vertices[:, 2].min())
+            return -_floor_under(vertices[:, 2], self.stance)
         ankles = anatomy().level(_ANKLES)
         return float(self.stance.fit.vertices[ankles, 2].mean() - self.floor - vertices[ankles, 2].mean())
 

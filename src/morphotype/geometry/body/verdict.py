@@ -9,9 +9,9 @@ from morphotype.geometry.body.flaws import CORE, signs_by_zone, zones
 from morphotype.geometry.body.found import FoundBody
 from morphotype.geometry.faults.signs import Sign, likeliest_fault
 
-# The fit bridges a hole of up to about 10 cm across, and the scan stays sound.
+# The fit bridges a hole of up to about 12 cm across, and the scan stays sound.
 _LONG_RIM = 4.0  # the score of such a hole's rim
-_WIDE_HOLE = 4000.0  # mm² at the usual stature in its middle, which have no skin beside them
+_WIDE_HOLE = 7000.0  # mm² at the usual stature in its middle, which have no skin beside them
 _AROUND_A_HOLE = 250.0  # mm within which they are counted
 _AROUND_A_FLAW = 70.0  # mm at the usual stature, within which a tape is not trusted
 _ARMS = ("left arm", "right arm")
@@ -63,7 +63,7 @@ def _width(hole: Sign, found: FoundBody) -> float:
         return hole.score / (_LONG_RIM if found.surface else 1)
     fit = found.fit
     is_near = np.linalg.norm(fit.vertices - hole.position, axis=1) < _AROUND_A_HOLE * fit.posture.scale
-    return min(hole.score / _LONG_RIM, (found.is_gap & is_near).sum() * fit.model.edge**2 / _WIDE_HOLE)
+    return min(hole.score / _LONG_RIM, (found.is_gap & is_near & zones()[CORE]).sum() * fit.model.edge**2 / _WIDE_HOLE)
 
 
 def _likeliest(signs: dict[str, Sign]) -> str | None:

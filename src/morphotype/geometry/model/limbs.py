@@ -89,7 +89,9 @@ def likeliest_poses(model: Model, posture: Posture, limb: Limb, free: Patches, c
         twists, bends, rest_ways = _bends(model, limb)
         start = ways[row] * np.linalg.norm(_along(model, upper))
         lower_ways = swings[row].apply(rest_ways)
-        more = _votes(skin, start, lower_ways, lower) - _COST_OF_A_TURN * (abs(twists) + abs(bends) / 2)
+        # Skin that the upper bone has taken must not draw the lower one back on to it.
+        rest = skin.keeping(~_is_around(skin, ways[row], upper))
+        more = _votes(rest, start, lower_ways, lower) - _COST_OF_A_TURN * (abs(twists) + abs(bends) / 2)
         options += [
             (votes[row] + more[at], swings[row], twists[at], bends[at]) for at in _distinct(more, lower_ways, 2)
         ]
@@ -150,6 +152,13 @@ def _votes(skin: Patches, start: np.ndarray, ways: np.ndarray, bone: Bone) -> np
         facing_out = 1 - (ways @ skin.normals[is_near].T) ** 2
         votes += (np.exp(aside / np.float32(-2 * _BLUR**2)) * facing_out) @ skin.areas[is_near]
     return votes / (2 * np.pi * bone.radius * bone.length)
+
+
+def _is_around(skin: Patches, way: np.ndarray, bone: Bone) -> np.ndarray:
+    """Which patches lie on a bone that runs from the origin along `way` [3]."""
+    along = skin.points @ way
+    aside = np.linalg.norm(skin.points - np.outer(along, way), axis=1)
+    return (along < bone.length) & (aside < bone.radius + _BLUR)
 
 
 def _distinct(votes: np.ndarray, ways: np.ndarray, count: int) -> list[int]:

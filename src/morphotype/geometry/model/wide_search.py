@@ -38,6 +38,7 @@ _EXPLAINING_POINTS = 1400
 _EXPLAINING_TOLERANCE = 25.0
 _LEAST_TRUST = 0.25  # a patch with less lies about 4 cm from the model, or farther
 _MISSED = 0.005  # of the surface: about the toes of one foot
+_A_WHOLE_LIMB = 0.05  # of the surface: about a forearm and its hand
 _SOLES = 10.0  # the height under which the model is sole, which few scanners see
 _MOST_TRUST = 0.6  # a patch with more is taken, and draws no limb
 
@@ -79,14 +80,15 @@ def search_widely(model: Model, pyramid: Pyramid, first: Posture) -> Found:
 def has_missed_something(model: Model, posture: Posture, pyramid: Pyramid) -> bool:
     """Whether some of the model lies far from the scan, and some of the scan far from the model.
 
-    Either alone is no failure: the scan may lack a limb, or hold a ponytail.
+    Either alone is no failure: the scan may lack a limb, or hold a ponytail. But an arm of the model can hide against
+    the trunk, so a whole limb that is left over is enough.
     """
     target = pyramid[MIDDLING]
     of_model, of_scan = _trust(model, posture, target, ())
     is_seeable = model.sample(_EXPLAINING_POINTS, model.modes.shape[2], "", ()).mean[:, 2] > _SOLES
     far_model = np.mean((of_model < _LEAST_TRUST) & is_seeable)
     far_scan = np.average(of_scan < _LEAST_TRUST, weights=target.areas)
-    return bool(min(far_model, far_scan) > _MISSED)
+    return bool(min(far_model, far_scan) > _MISSED or far_scan > _A_WHOLE_LIMB)
 
 
 def _second_thoughts(model: Model, posture: Posture) -> list[Posture]:
@@ -131,9 +133,15 @@ def _with_best_limb(model: Model, posture: Posture, pyramid: Pyramid, limb: Limb
     else:
         starts = likeliest_poses(model, posture, limb, free, _POSES_OF_A_LIMB)
         stage = stage._replace(only=limb.upper.joint)
-    trials = [fit_stage(model, each, free, stage) for each in (posture, *starts)]
-    share = model.sample(stage.points, stage.modes, stage.only, stage.without).area / model.area
-    return min(trials, key=lambda each: share * each.misfit + _PRIOR_WEIGHT * surprise(model, each.posture)).posture
+    sample = model.sample(stage.points, stage.modes, stage.only, stage.without)
+
+    def cost(trial: Posture) -> float:
+        """Only the skin that is explained counts. A limb that the scan lacks gains nothing by lying on another part."""
+        matches = match(*trial.posed(sample), sample.area * trial.scale**2, free, stage.tolerance, True)
+        unexplained = free.areas @ (1 - matches.trust[len(sample.mean) :]) / model.area
+        return float(unexplained) + _PRIOR_WEIGHT * surprise(model, trial)
+
+    return min((fit_stage(model, each, free, stage).posture for each in (posture, *starts)), key=cost)
 
 
 def _trunk_guesses(model: Model, patches: Patches) -> list[Posture]:
