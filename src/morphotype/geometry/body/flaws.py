@@ -129,7 +129,8 @@ def _relief(found: FoundBody, for_asymmetry: np.ndarray, for_relief: np.ndarray,
     own = residuals.blobs(residuals.heights, _BLOB_RADIUS)
     scores = own / (_MOST_RELIEF * for_relief * np.where(own < 0, usual_leeways()["folds"], 1))
     is_the_odd_side = abs(own) >= abs(own[mirror])
-    for radius, limit in _MOST_ASYMMETRY.items():
+    # Among bare points, strays add up to wide blobs.
+    for radius, limit in list(_MOST_ASYMMETRY.items())[: None if found.surface else 1]:
         one_sided = residuals.blobs(residuals.heights - residuals.heights[mirror], radius)
         one_sided *= is_the_odd_side / (limit * for_asymmetry)
         scores = np.where(abs(one_sided) > abs(scores), one_sided, scores)

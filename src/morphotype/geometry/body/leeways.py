@@ -49,13 +49,14 @@ def usual_leeways() -> dict[str, np.ndarray]:
     fingers = body.is_hand & (z < _FINGERS)
     feet = z < 0.07
     blind = body.is_blind_spot
+    armpits = near(blind) & (z > 0.6)
     cleft = (x < 0.02) & (y > 0) & (z > 0.45) & (z < 0.55)
     hair = body.may_be_under_hair
     soft = (y < 0) & (x < 0.1) & ~body.is_arm & (z > 0.45) & (z < 0.8)
     return {
         "asymmetry": graded(
             (hands | body.is_foot | body.is_scalp, np.inf),
-            (body.is_head | (near(blind) & (z > 0.6)) | blind, 2),
+            (body.is_head | armpits | blind, 2),
             (feet | (z > 0.84), 1.3),
             (body.is_between_legs, 1.2),
         ),
@@ -70,7 +71,7 @@ def usual_leeways() -> dict[str, np.ndarray]:
             (body.region("forearm"), 0.8),
             (body.is_leg, 1.25),
         ),
-        "surplus": graded((hands | feet | body.is_head | hair | body.is_between_legs, np.inf)),
+        "surplus": graded((hands | feet | body.is_head | hair | body.is_between_legs, np.inf), (armpits, 2)),
         "hole": graded(
             (body.is_sole | fingers, np.inf),
             (body.is_scalp | near(blind) | cleft | body.is_foot, 7),
