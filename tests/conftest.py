@@ -31,6 +31,7 @@ REMEMBERED = {name: remembering(resolve_name(name)) for name in STEPS}
 FIRST_FILES = [
     "persistence", "body_geometry", "archetypal", "procrustes", "poses", "real_studies", "study", "study_questions", "manual",
     "report_in_browser", "recovery", "running_again", "papers", "avatars", "currents", "comparing", "clutter", "raw_scans",
+    "flaws", "standing", "layers_and_rigs",
 ]  # fmt: skip
 
 

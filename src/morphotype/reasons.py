@@ -10,6 +10,7 @@ from morphotype.errors import FaultyInputError, InputError
 
 _MOST_LISTED = 20
 _LOOK = "look at it, and scan again or overrule the flag"
+_A_POSE = "stand upright, with the feet apart and the arms a little away from the sides"
 _DIGITISE = "correct it, or overrule the flag"
 _CHECK_MESH = "check it in a mesh viewer, or decimate it"
 
@@ -21,10 +22,8 @@ _FAULTS = {
     "timed_out": ("{file:before}the scan took more than {seconds:g} s", _CHECK_MESH),
     "not_the_part": ("{doubt}", "scan again, or check --part and --up"),
     "pose": ("the pose cannot be measured ({pose})", "scan again, and ask the person to {advice}"),
-    "pose_not_found": (
-        "the pose could not be followed",
-        "scan again, and ask the person to stand upright, with the feet apart and the arms a little away from the sides",
-    ),
+    "pose_not_found": ("the pose could not be followed", f"scan again, and ask the person to {_A_POSE}"),
+    "not_standing": ("{doubt}", f"check --part and --up, or scan again and ask the person to {_A_POSE}"),
     "dressed": ("{covers}", "scan again barefoot, in close-fitting underwear"),
     "clothes": ("clothes hide the {place}", ""),
     "shoes": ("shoes hide the {place}", ""),

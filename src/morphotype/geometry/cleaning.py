@@ -88,13 +88,18 @@ def clean(scan: Scan) -> Cleaned:
     """
     if scan.vertices.shape[1] == 2 or not scan.has_a_size:
         return Cleaned(scan, [])
+    return without_clutter(scan).outer()
+
+
+def without_clutter(scan: Scan) -> Cleaned:
+    """A 3D scan without its floors, platforms, walls and loose fragments."""
     kept = _without_fragments(scan)
     cleaned = Cleaned(kept, [], 0, len(scan.points) - len(kept.points))
     for _ in range(_MOST_PLANES):
         if not (found := _find_plane(cleaned.scan)):
             break
         cleaned = cleaned.above(*found)
-    return cleaned.outer()
+    return cleaned
 
 
 def plane_through(points: np.ndarray, side: np.ndarray, layer: float) -> tuple[Plane, float]:

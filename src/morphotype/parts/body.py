@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from morphotype.geometry.body.anatomy import anatomy
-from morphotype.geometry.body.doubts import POSE_NOT_FOUND, POSE_TOO_FAR
+from morphotype.geometry.body.doubts import ANOTHER_THING, POSE_NOT_FOUND, POSE_TOO_FAR
 from morphotype.geometry.body.flaws import CORE, zones
 from morphotype.geometry.body.framing import USUAL_STATURE_MM, clean_and_find, find_framed
 from morphotype.geometry.body.head import shoulder_height, with_neutral_head
@@ -77,8 +77,10 @@ class Body(Part):
         stance, doubt = self.found.stance, self.frame.doubt
         if doubt.endswith(POSE_TOO_FAR):
             return Remarks(stance.words, [], because("pose", pose=stance.words, advice=stance.advice))
+        if doubt.endswith(POSE_NOT_FOUND):
+            return Remarks(refusal=because("pose_not_found"))
         if doubt:
-            return Remarks(refusal=because("pose_not_found") if doubt.endswith(POSE_NOT_FOUND) else None)
+            return Remarks(refusal=because("not_standing", doubt=doubt) if doubt.endswith(ANOTHER_THING) else None)
         covers = [
             because(each.what if each.hides.any() else "hair_left_out", place=each.place) for each in self.found.covers
         ]

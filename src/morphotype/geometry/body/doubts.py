@@ -8,6 +8,7 @@ from morphotype.geometry.body.found import FoundBody
 from morphotype.geometry.model.fit import Fit
 
 POSE_NOT_FOUND = "the pose could not be followed"
+ANOTHER_THING = "it is in another pose, or only a part, or another thing"
 POSE_TOO_FAR = "the pose changes the chest, the waist and the hip"
 
 # Shares of the scan's surface that the fit leaves over:
@@ -26,7 +27,7 @@ def doubt_of_the_whole(fit: Fit) -> str:
     if (unexplained := _unexplained(fit)) > _CLUTTERED:
         return "there is clutter, or a floor too rough to remove"
     if unexplained > _MOST_UNEXPLAINED or fit.misfit > _WORST_MISFIT:
-        return "it is in another pose, or only a part, or another thing"
+        return ANOTHER_THING
     return ""
 
 

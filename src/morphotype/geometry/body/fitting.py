@@ -40,7 +40,7 @@ def fit_any_pose(scan: Scan, up: np.ndarray | None) -> Fit:
     # Raised arms or a crouch change a scan's length, but not its area.
     scale = float(np.sqrt(model.area / Pyramid(Patches.of(scan, FINE))[MIDDLING].areas.sum()))
     pyramid = Pyramid(Patches.of(Scan(scan.vertices * scale, scan.faces), FINE))
-    first = find_posture(model, pyramid, None if up is None else [up]).posture
+    first = find_posture(model, pyramid, None if up is None else [up])
     return _drawn_on(search_widely(model, pyramid, first), pyramid).moved(np.eye(3), np.zeros(3), 1 / scale)
 
 

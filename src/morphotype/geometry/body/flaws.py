@@ -23,6 +23,7 @@ _MOST_RELIEF = 9.5  # and against the model
 _BLOB_RADIUS = 45.0  # about that of a dent that matters, and wider than a navel
 _WHERE_LIMBS_MEET = 2.2  # a factor on the limits
 _FOR_AN_UNSURE_SLICE = 3.0  # another, since one thumb decides how far a whole slice reaches
+_STRAYS = 1.25  # the power of their noisiness by which the strays among bare points add up to blobs
 _WORTH_A_LOOK = 0.5  # the score from which it could matter where a sign is
 _LARGEST_STEP = 6.8
 # The tubes overlap, so that each has slices beyond the levels at which it counts.
@@ -87,7 +88,8 @@ def _marks(found: FoundBody) -> list[tuple[str, Marks]]:
     where_limbs_meet = np.where(is_crowded, _WHERE_LIMBS_MEET, 1)
     either_side = np.maximum(strained, strained[body.mirror])
 
-    relief = _relief(found, leeways["asymmetry"] * either_side, leeways["relief"] * strained, is_crowded) / noisiness
+    relief = _relief(found, leeways["asymmetry"] * either_side, leeways["relief"] * strained, is_crowded)
+    relief /= noisiness if found.surface else noisiness**_STRAYS
     thickness = residuals.broadly(_BLOB_RADIUS) / noisiness
     thinning = (thickness[body.mirror] - thickness) / (_MOST_THINNING * leeways["limb"] * either_side)
     is_surplus = (fit.remainder.heights > 0) & (np.isfinite(leeways["surplus"]) & ~is_crowded)[fit.remainder.nearest]
@@ -129,8 +131,7 @@ def _relief(found: FoundBody, for_asymmetry: np.ndarray, for_relief: np.ndarray,
     own = residuals.blobs(residuals.heights, _BLOB_RADIUS)
     scores = own / (_MOST_RELIEF * for_relief * np.where(own < 0, usual_leeways()["folds"], 1))
     is_the_odd_side = abs(own) >= abs(own[mirror])
-    # Among bare points, strays add up to wide blobs.
-    for radius, limit in list(_MOST_ASYMMETRY.items())[: None if found.surface else 1]:
+    for radius, limit in _MOST_ASYMMETRY.items():
         one_sided = residuals.blobs(residuals.heights - residuals.heights[mirror], radius)
         one_sided *= is_the_odd_side / (limit * for_asymmetry)
         scores = np.where(abs(one_sided) > abs(scores), one_sided, scores)

@@ -15,7 +15,7 @@ from morphotype.geometry.body.fitting import fit_any_pose, fit_quickly
 from morphotype.geometry.body.found import FoundBody
 from morphotype.geometry.body.stance import Stance
 from morphotype.geometry.body.unposing import lost_height
-from morphotype.geometry.cleaning import Cleaned, Plane, clean, plane_through
+from morphotype.geometry.cleaning import Cleaned, Plane, clean, plane_through, without_clutter
 from morphotype.geometry.framing import (
     AXES,
     Frame,
@@ -42,6 +42,8 @@ _ON_A_FLOOR = 70.0  # the most that soles may be from a plane, which allows for 
 _LEAST_PLATE, _PLATE_LAYER, _HIGHEST_PLATE = 5000.0, 8.0, 500.0  # mm², mm, mm
 _AT_THE_SOLES, _AT_THE_CROWN = 8.0, 12.0  # a scan that ends so near the fit ends with the person
 _NOTHING_ELSE = 0.03  # of the surface; a floor holds a tenth at least
+_MOST_INSIDE = 0.0005  # of the skin's area; the two caps at one wrist have more
+_MOST_SKIN = 1.04  # times the model's area, which lacks the finest wrinkles
 _MOST_CRUMBS = 0.01  # of the triangles
 _ON_THE_SKIN = 4.0  # edges of the model
 _ON_ITS_SIDE = 0.9  # the cosine from which a failed fit's sideways axis is nearly up, and says nothing
@@ -114,9 +116,19 @@ def clean_and_find(scan: Scan, units: str | None, up: str | None) -> FoundBody:
     found = fit and _framed(Cleaned(scan, []), turned, fit, units, up, may_cut=True)
     if found and _is_alone(found, scan):
         return found
-    if (cleaned := clean(scan)).scan is not scan:
+    cleaned = without_clutter(scan) if fit and _is_one_skin(fit) else clean(scan)
+    if cleaned.scan is not scan:
         return find_body(cleaned, units, up)
     return found or _framed(cleaned, turned, fit_any_pose(turned.scan, turned.direction(up)), units, up, may_cut=True)
+
+
+def _is_one_skin(fit: Fit) -> bool:
+    """Whether nothing lies inside the person, or doubles their skin. That spares the slow search for hidden layers."""
+    rest, corners = fit.remainder, fit.vertices[fit.model.faces[:, 1:]] - fit.vertices[fit.model.faces[:, :1]]
+    area = np.linalg.norm(np.cross(corners[:, 0], corners[:, 1]), axis=1).sum() / 2
+    is_inside = (rest.heights < 0) & (rest.nearest >= 0) & ~(anatomy().is_sole | anatomy().is_head)[rest.nearest]
+    on_the_skin = fit.scanned.areas.sum() - rest.patches.areas.sum()
+    return bool(rest.patches.areas[is_inside].sum() < _MOST_INSIDE * area and on_the_skin < _MOST_SKIN * area)
 
 
 def _is_alone(found: FoundBody, scan: Scan) -> bool:

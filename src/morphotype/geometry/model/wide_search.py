@@ -16,6 +16,8 @@ _TRUNK_BLUR = 70.0  # trunks differ, and are not round
 _PELVIS_DROPS = (50.0, 200.0)  # how far under the trunk's thickest place the pelvis is first put
 _SAME_TURN = 2.6  # the trace of a rotation by 37°; two trunks that are closer in turn and place are one
 _SAME_PLACE = 60.0
+_NO_TRUNK = 0.2  # a trunk is found with less misfit than this, unless the person is curled up around it
+_CURLED_UP = 400.0  # the radius of gyration of someone who squats or bends right over is less than this
 _TRUNKS = 6  # the best of them get limbs
 _BODIES = 2  # and the best of those get a second try at each limb
 _TWIST = np.radians(20)  # of each of two joints of the spine
@@ -39,11 +41,12 @@ _EXPLAINING_TOLERANCE = 25.0
 _LEAST_TRUST = 0.25  # a patch with less lies about 4 cm from the model, or farther
 _MISSED = 0.005  # of the surface: about the toes of one foot
 _A_WHOLE_LIMB = 0.05  # of the surface: about a forearm and its hand
+_PLATE = 200.0  # the height under which what is left over may be a plate
 _SOLES = 10.0  # the height under which the model is sole, which few scanners see
 _MOST_TRUST = 0.6  # a patch with more is taken, and draws no limb
 
 
-def search_widely(model: Model, pyramid: Pyramid, first: Posture) -> Found:
+def search_widely(model: Model, pyramid: Pyramid, first: Found) -> Found:
     """The scan has about the model's area. `first` is what the quick search found, whose trunk may well be right."""
 
     def fitted(posture: Posture, stage: Stage) -> Found:
@@ -68,7 +71,11 @@ def search_widely(model: Model, pyramid: Pyramid, first: Posture) -> Found:
         return min(finished, key=cost)
 
     trials = sorted((fitted(each, _TRUNK_TRIAL) for each in _trunk_guesses(model, pyramid[COARSE])), key=cost)
-    best = best_body(_distinct([first, *(each.posture for each in trials)])[:_TRUNKS])
+    if (
+        trials[0].misfit > _NO_TRUNK and _spread(pyramid[COARSE]) > _CURLED_UP
+    ):  # such as a foot, which is tried as a body too
+        return first
+    best = best_body(_distinct([first.posture, *(each.posture for each in trials)])[:_TRUNKS])
     if has_missed_something(model, best.posture, pyramid):
         best = min(best, best_body(_second_thoughts(model, best.posture)), key=cost)
     posture = best.posture
@@ -87,8 +94,15 @@ def has_missed_something(model: Model, posture: Posture, pyramid: Pyramid) -> bo
     of_model, of_scan = _trust(model, posture, target, ())
     is_seeable = model.sample(_EXPLAINING_POINTS, model.modes.shape[2], "", ()).mean[:, 2] > _SOLES
     far_model = np.mean((of_model < _LEAST_TRUST) & is_seeable)
-    far_scan = np.average(of_scan < _LEAST_TRUST, weights=target.areas)
-    return bool(min(far_model, far_scan) > _MISSED or far_scan > _A_WHOLE_LIMB)
+    far_areas = target.areas * (of_scan < _LEAST_TRUST) / target.areas.sum()
+    # A plate under the feet is no limb.
+    is_high = (target.points - posture.place) @ posture.facing[:, 2] > (_PLATE - model.joints[0, 2]) * posture.scale
+    return bool(min(far_model, far_areas.sum()) > _MISSED or far_areas[is_high].sum() > _A_WHOLE_LIMB)
+
+
+def _spread(patches: Patches) -> float:
+    """The radius of gyration of a surface."""
+    return float(np.sqrt(np.trace(np.cov(patches.points.T, aweights=patches.areas, ddof=0))))
 
 
 def _second_thoughts(model: Model, posture: Posture) -> list[Posture]:
