@@ -98,15 +98,13 @@ def scores(table, people, label):
     measured = values.loc[is_standing, ["stature_mm", "waist_girth_mm", "hip_girth_mm"]].notna().all(axis=1).mean()
     chests = values.loc[is_ok & (own["class"] == "booth"), "chest_girth_mm"].notna().mean()
     result = f"{measured:.0%}; {chests:.0%}"
-    yield row(
-        "stature, waist and hip given; the chest, in booth poses", result, "75%; 60%", measured >= 0.75 <= chests + 0.15
-    )
+    met = measured >= 0.75 and chests >= 0.6
+    yield row("stature, waist and hip given; the chest, in booth poses", result, "75%; 60%", met)
 
     changes = values.sub(values.xs("a0", level=1), level=0).drop("a0", level=1).abs()
     asked, gross = np.transpose(list(_CHANGES.values()))
-    result, target = (
-        ", ".join(f"{each:.{digits}f}" for each in row_) for row_, digits in ((changes.median(), 1), (asked, 0))
-    )
+    result = ", ".join(f"{each:.1f}" for each in changes.median())
+    target = ", ".join(map(str, asked))
     yield row("median change of stature, chest, waist, hip, thigh", result, target, (changes.median() <= asked).all())
     share = (changes > gross).sum(axis=None).sum() / changes.count().sum()
     yield row("gross changes", f"{share:.1%} of {changes.count().sum()}", "2%", share <= 0.02)
@@ -131,19 +129,15 @@ def _times():
     }
     plain = np.mean([whole(each) for each in upright.pop("a0")])
     slowest = max(whole(each) for scans in upright.values() for each in scans)
-    return Row(
-        "Fitting and measuring: a plain A-pose; the slowest pose",
-        f"{plain * 1e3:.0f} ms; {slowest:.2f} s",
-        "",
-        "",
-        "1 s",
-        slowest <= 1,
-    )
+    case = "Fitting and measuring: a plain A-pose; the slowest pose"
+    return Row(case, f"{plain * 1e3:.0f} ms; {slowest:.2f} s", "", "", "1 s", slowest <= 1)
 
 
 def _clothed(folder):
-    scans = sorted(Path(os.environ["MORPHOTYPE_CLOTHED"]).iterdir())
-    table = run([*scans, bundled_template("body").scan], folder, questions=["measure"], fresh=True).subjects[:-1]
+    clothed = {path.name: read_scan(path) for path in Path(os.environ["MORPHOTYPE_CLOTHED"]).iterdir()}
+    # A study needs one usable scan.
+    scans = clothed | {"bare": bundled_template("body").scan}
+    table = run(scans, folder, questions=["measure"], fresh=True).subjects.query("id != 'bare'")
     named = table["reason"].str.contains("clothes") & table[list(_CHANGES)].isna().all(axis=1)
     return Row("Clothed people told so, and not measured", "", "", f"{named.sum()} of {len(table)}", "all", named.all())
 

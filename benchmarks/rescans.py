@@ -108,11 +108,13 @@ def with_faults(bodies, seed, each):
 def screened(study, scans, planted, **settings):
     """A row per scan: its `fault`, whether it is `flagged`, and whether the `words` and the `marker` are right.
 
-    A scan is flagged if anything is said of it in `reason` or `defects`. A lean may be in `pose` instead.
+    A scan is flagged if anything is said of it in `reason` or `defects`. A lean may be in `pose` instead. A paper's
+    `screen` method gets credit only for `reason`, since the other columns come from the body model.
     """
     found = study(scans, questions=["screen"], **settings)
     table = found.subjects.set_index("id").assign(fault="sound", words=np.nan, marker=np.nan)
-    said = table["reason"] + table["defects"] + table["pose"].where(table["pose"].str.contains("trunk"), "")
+    remarks = table["defects"] + table["pose"].where(table["pose"].str.contains("trunk"), "")
+    said = table["reason"] + ("" if "screen" in settings else remarks)
     table["flagged"] = said != ""
     for subject, (fault, place) in planted.items():
         table.loc[subject, "fault"] = fault.__name__

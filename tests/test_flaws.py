@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import faults, outfits
+from benchmarks import faults, outfits, simulator
 from morphotype import Scan, run
 from morphotype.demo import FAULTS
 from morphotype.geometry.body.anatomy import anatomy
@@ -105,6 +105,15 @@ def test_someone_who_is_dressed_is_told_so_and_not_measured_as_body(table, name)
     assert row["reason"].startswith("clothes hide the trunk")
     assert row["reason"].endswith("in close-fitting underwear")
     assert row[["chest_girth_mm", "waist_girth_mm", "hip_girth_mm", "volume_l"]].isna().all()
+
+
+def test_shorts_are_told_on_someone_who_bends_a_knee(subject):
+    bent = simulator.in_pose(
+        outfits.trousers(subject, hem=0.33, folds=2), {"right hip": (-8, 0, 0), "right knee": (25, 0, 0)}
+    )
+    remarks = Body(bent, None, None).remarks()
+    assert "right knee bent" in remarks.pose
+    assert [each.cause for each in remarks.defects] == ["clothes hide the hips and legs"]
 
 
 def test_a_flat_bare_back_is_no_top(subject):

@@ -11,8 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.faults import Subject, moved_arm
 from morphotype import InputError, Scan, clean, frame_body, frame_foot, read_scan, run
+from morphotype.geometry.crossings import crossings
 from morphotype.geometry.layers import outer_surface
-from morphotype.geometry.surface import components, cropped, crossings, outward_surface
+from morphotype.geometry.surface import components, cropped, outward_surface
 from tests.shapes import as_trimesh, framed, joined, posed, shuffled
 
 CORNERS = np.array([[0, 0, 0], [1, 0, 0], [0, 2, 0], [0, 0, 3]], "f4")

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from morphotype.geometry.crossings import crossings
 from morphotype.geometry.scan import Scan
 from morphotype.geometry.sections import plane_axes
 from morphotype.geometry.surface import (
@@ -17,7 +18,6 @@ from morphotype.geometry.surface import (
     Surface,
     centres_and_normals,
     components,
-    crossings,
     edge_ends,
     edge_mates,
     goes_on_beyond,

@@ -11,7 +11,7 @@ import numpy as np
 
 from morphotype.geometry.body.anatomy import SIDES, anatomy
 from morphotype.geometry.body.seams import seam_sizes
-from morphotype.geometry.body.stance import ELBOW_BENT, KNEE_BENT, Stance
+from morphotype.geometry.body.stance import ELBOW_BENT, Stance
 from morphotype.geometry.body.tubes import Tube
 from morphotype.geometry.faults.residuals import Residuals
 from morphotype.geometry.model.fit import Fit
@@ -78,7 +78,7 @@ def covers_of(stance: Stance, tubes: dict[str, Tube], residuals: Residuals, stat
     shoes = Cover("shoes", "feet", body.z < _TOP_OF_A_SHOE)
     top = Cover("clothes", "trunk", (body.z > np.where(body.is_arm, _SHORT_SLEEVE, _TOP[0])) & (body.z < _TOP[1]))
     has_shoes = _shoes(fit, stature) / residuals.coarseness > 1
-    garments = [(_top(fit, residuals), top), _sleeves(stance, tubes, residuals), _trousers(stance, tubes, residuals)]
+    garments = [(_top(fit, residuals), top), _sleeves(stance, tubes, residuals), _trousers(fit, tubes, residuals)]
     is_midriff = (tubes["trunk"].levels > _TOP[0]) & (tubes["trunk"].levels < _UNDER_THE_ARMS)
     if (seam_sizes(tubes["trunk"], is_trunk=True) * is_midriff).max() > _PLAINLY_A_SEAM * residuals.noisiness**2:
         garments = []
@@ -90,7 +90,9 @@ def covers_of(stance: Stance, tubes: dict[str, Tube], residuals: Residuals, stat
 def _sleeves(stance: Stance, tubes: dict[str, Tube], residuals: Residuals) -> tuple[float, Cover]:
     body = anatomy()
     size, level = _hem([tubes[f"{side} arm"] for side in SIDES], _ARM_LEVELS, residuals.noisiness)
-    score = 0.0 if stance.has(ELBOW_BENT) else size / _HEM_OF_A_SLEEVE
+    # Two bent elbows bulge as hems do. Neither upper arm is measured then, so a short sleeve does no harm.
+    are_both_bent = all((ELBOW_BENT, side) in stance.departures for side in SIDES)
+    score = 0.0 if are_both_bent else size / _HEM_OF_A_SLEEVE
     # A sleeve that ends on the hand has no hem to see, but it has folds.
     forearms = (abs(residuals.heights[body.limb_ends[f"{side} arm"]]).mean() for side in SIDES)
     if (of_folds := min(forearms) / (_LOOSE_FOREARMS * residuals.noisiness)) > _AMONG_OTHER_CLOTHES:
@@ -99,11 +101,11 @@ def _sleeves(stance: Stance, tubes: dict[str, Tube], residuals: Residuals) -> tu
     return score, Cover("clothes", "arms", hides)
 
 
-def _trousers(stance: Stance, tubes: dict[str, Tube], residuals: Residuals) -> tuple[float, Cover]:
+def _trousers(fit: Fit, tubes: dict[str, Tube], residuals: Residuals) -> tuple[float, Cover]:
     """Or shorts, or a skirt."""
-    fit, body, legs = stance.fit, anatomy(), [tubes[f"{side} leg"] for side in SIDES]
+    body, legs = anatomy(), [tubes[f"{side} leg"] for side in SIDES]
     size, level = _hem(legs, _LEG_LEVELS, residuals.noisiness)
-    score = 0.0 if stance.has(KNEE_BENT) else size / _HEM_OF_A_LEG
+    score = size / _HEM_OF_A_LEG
     if (is_cloth := skirt(fit)).any():
         score, level = np.inf, np.quantile(body.z[fit.remainder.nearest[is_cloth]], 0.02)
     elif (of_shins := _loose_shins(legs, residuals)) > _AMONG_OTHER_CLOTHES:

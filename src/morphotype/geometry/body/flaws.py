@@ -93,13 +93,11 @@ def _marks(found: FoundBody) -> list[tuple[str, Marks]]:
     thickness = residuals.broadly(_BLOB_RADIUS) / noisiness
     thinning = (thickness[body.mirror] - thickness) / (_MOST_THINNING * leeways["limb"] * either_side)
     is_surplus = (fit.remainder.heights > 0) & (np.isfinite(leeways["surplus"]) & ~is_crowded)[fit.remainder.nearest]
+    for_steps = leeways["step"] * noisiness**2 * strained * (1 + fit.is_touching)
     marks = [
         *(("missing", each) for each in _missing_limbs(found, is_bare)),
         ("crushed", Marks(thinning, fit.vertices)),
-        *(
-            ("step", each)
-            for each in _steps(found, leeways["step"] * noisiness**2 * strained * (1 + fit.is_touching), is_by_an_arm)
-        ),
+        *(("step", each) for each in _steps(found, for_steps, is_by_an_arm)),
         ("surplus", Marks(residuals.surplus(is_surplus) / (_MOST_SURPLUS * noisiness**2 * strained), fit.vertices)),
         ("dent", Marks(-relief, fit.vertices)),
         ("bump", Marks(relief / leeways["hair"], fit.vertices)),
@@ -109,10 +107,8 @@ def _marks(found: FoundBody) -> list[tuple[str, Marks]]:
     if not found.surface:
         return [*marks, ("hole", residuals.gaps(found.is_gap, for_holes))]
     for_the_rest = leeways["mesh"] * where_limbs_meet
-    return [
-        *marks,
-        *marks_on_a_fit(found.surface, fit, _SMALLEST_HOLE * for_holes, for_the_rest, noisiness, _CLOSED).items(),
-    ]
+    of_the_mesh = marks_on_a_fit(found.surface, fit, _SMALLEST_HOLE * for_holes, for_the_rest, noisiness, _CLOSED)
+    return [*marks, *of_the_mesh.items()]
 
 
 def _bare(found: FoundBody) -> np.ndarray:
@@ -148,9 +144,8 @@ def _in_the_middle(sign: Sign, way: int, found: FoundBody) -> Sign:
     """
     fit, body, heights = found.fit, anatomy(), way * found.residuals.heights
     start = fit.owners(sign.position[None])[0]
-    is_in_it = (heights > max(heights[start] / 2, _MOST_RELIEF)) | (
-        ~fit.is_seen & ~fit.is_touching & ~body.is_blind_spot
-    )
+    is_unseen = ~fit.is_seen & ~fit.is_touching & ~body.is_blind_spot
+    is_in_it = (heights > max(heights[start] / 2, _MOST_RELIEF)) | is_unseen
     is_in_it[start] = True
     regions = components(fit.model.edges[is_in_it[fit.model.edges].all(axis=1)], len(heights))
     rows = np.flatnonzero(regions == regions[start])

@@ -118,7 +118,8 @@ class Stance:
     @property
     def advice(self) -> str:
         """How to stand instead."""
-        return ", and to ".join(dict.fromkeys(departure.advice for departure, _ in self.departures))
+        advice = list(dict.fromkeys(departure.advice for departure, _ in self.departures))
+        return ", and to ".join(filter(None, [", to ".join(advice[:-1]), *advice[-1:]]))
 
     def spoiling(self, measurement: str, side: str = "") -> str:
         """The words for the first departure that spoils a measurement, on one `side` or as a whole; or ""."""
