@@ -138,8 +138,14 @@ def _clothed(folder):
     # A study needs one usable scan.
     scans = clothed | {"bare": bundled_template("body").scan}
     table = run(scans, folder, questions=["measure"], fresh=True).subjects.query("id != 'bare'")
-    named = table["reason"].str.contains("clothes") & table[list(_CHANGES)].isna().all(axis=1)
-    return Row("Clothed people told so, and not measured", "", "", f"{named.sum()} of {len(table)}", "all", named.all())
+    is_blank = table[list(_CHANGES)].isna()
+    checks = [
+        table["reason"].str.contains("clothes"),
+        is_blank.filter(like="girth").all(axis=1),
+        is_blank["stature_mm"],
+    ]
+    result = ", ".join(str(each.sum()) for each in checks) + f" of {len(table)}"
+    return Row("Clothed people: told so, girths blank, stature blank", "", "", result, "all", np.all(checks))
 
 
 def rows():

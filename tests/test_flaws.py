@@ -105,6 +105,7 @@ def test_someone_who_is_dressed_is_told_so_and_not_measured_as_body(table, name)
     assert row["reason"].startswith("clothes hide the trunk")
     assert row["reason"].endswith("in close-fitting underwear")
     assert row[["chest_girth_mm", "waist_girth_mm", "hip_girth_mm", "volume_l"]].isna().all()
+    assert row[["shoulder_width_mm", "neck_girth_mm", "neck_base_girth_mm"]].isna().all()
 
 
 def test_shorts_are_told_on_someone_who_bends_a_knee(subject):

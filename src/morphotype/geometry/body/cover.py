@@ -27,6 +27,7 @@ _LEAST_SEEN_FEET = 0.5  # a share; with less, the cloth reaches the floor
 _UNDER_THE_HEM = 0.015  # of stature, which a hem still hides from a scanner
 
 _TOP = (0.49, 0.8)  # the levels between which a top may hang clear of the skin
+_COLLAR = 0.88  # the level up to which it may cover the neck
 _UNDER_THE_ARMS = 0.71  # the level up to which the trunk's outline is clear of the arms
 _SHORT_SLEEVE = 0.69  # the level down to which a top is taken to cover the arms, even if no hem is seen
 _BACK_LEVELS = np.linspace(0.53, 0.75, 9)  # from the seat to the shoulder blades
@@ -76,7 +77,7 @@ def covers_of(stance: Stance, tubes: dict[str, Tube], residuals: Residuals, stat
     """The fit is upright. `stature` is in mm, or what the proportions suggest."""
     fit, body = stance.fit, anatomy()
     shoes = Cover("shoes", "feet", body.z < _TOP_OF_A_SHOE)
-    top = Cover("clothes", "trunk", (body.z > np.where(body.is_arm, _SHORT_SLEEVE, _TOP[0])) & (body.z < _TOP[1]))
+    top = Cover("clothes", "trunk", (body.z > np.where(body.is_arm, _SHORT_SLEEVE, _TOP[0])) & (body.z < _COLLAR))
     has_shoes = _shoes(fit, stature) / residuals.coarseness > 1
     garments = [(_top(fit, residuals), top), _sleeves(stance, tubes, residuals), _trousers(fit, tubes, residuals)]
     is_midriff = (tubes["trunk"].levels > _TOP[0]) & (tubes["trunk"].levels < _UNDER_THE_ARMS)
