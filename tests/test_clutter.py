@@ -114,7 +114,8 @@ def test_a_loose_top_blanks_the_waist(spring, tmp_path):
     row = measured({"top": in_loose_clothes(upright, 0.72, 0.52, 0.08), "bare": upright}, tmp_path).loc["top"]
     assert np.isnan(row["waist_girth_mm"])
     assert row["measurement_notes"].endswith("clothes hide it")
-    assert row[["stature_mm", "knee_girth_mm", "sleeve_length_mm"]].notna().all()
+    assert np.isnan(row["sleeve_length_mm"])  # it runs over the shoulder
+    assert row[["stature_mm", "knee_girth_mm", "wrist_girth_mm"]].notna().all()
 
 
 @pytest.mark.parametrize(
