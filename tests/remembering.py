@@ -9,10 +9,13 @@ from threading import Lock
 import numpy as np
 
 from morphotype import Scan
+from morphotype.geometry.body.found import FoundBody
 from morphotype.io.sources import digest_arrays
 
 STEPS = (
     "morphotype.parts.body.clean_and_find",
+    "morphotype.parts.body.measure_found",
+    "morphotype.parts.body.Verdict.of",
     "morphotype.parts.foot.frame_foot",
     "morphotype.parts.foot.fit_foot",
     "morphotype.records.descriptors.persistence_diagram",
@@ -42,6 +45,8 @@ def remembering(step):
 def _key(value):
     if isinstance(value, Scan):
         return digest_arrays(value.vertices, value.faces)
+    if isinstance(value, FoundBody):
+        return _key((value.cleaned.scan, value.fit.vertices)), value.frame.unit
     if isinstance(value, np.ndarray):
         return digest_arrays(value)
     if isinstance(value, list | tuple):

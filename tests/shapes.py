@@ -9,6 +9,7 @@ from benchmarks.simulator import in_pose
 from morphotype import Scan, frame_body
 from morphotype.geometry.body.anatomy import anatomy
 from morphotype.geometry.body.framing import find_framed
+from tests.remembering import remembering
 
 ONTO_AXIS = {
     "+z": (0, 0, 0),
@@ -42,8 +43,11 @@ def cloud(scan, count):
     return Scan(trimesh.sample.sample_surface(as_trimesh(scan), count, seed=0)[0])
 
 
+_frame_of = remembering(frame_body)
+
+
 def framed(scan):
-    return frame_body(scan).apply(scan)
+    return _frame_of(scan).apply(scan)
 
 
 def on_a_floor(points, seed, platform=0.0, noise=0.0):
