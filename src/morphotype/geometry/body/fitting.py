@@ -19,7 +19,7 @@ _REACHING = (Step(10, 70, 1, True), MEDIUM), (Step(6, 45, 1, True), MEDIUM), (St
 _FINELY = (Step(4, 14, 2), FINE), (Step(1, 8), FINE)
 _LAST_ON_A_MESH, _LAST_ON_POINTS = Step(0, 3.5), Step(2, 7)  # no triangle has averaged the noise of bare points
 _MOST_LEFT_OVER, _MOST_REACHES = 1500.0, 2  # mm² of the torso
-_HAIR = 14.0  # over the scalp that the rest of the head implies
+_HAIR = 22.0  # over the scalp that the rest of the head implies; a head that is fitted a little low stays under this
 _LEAST_SEEN = 0.4  # of a vertex's neighbours
 _RIM_ROUNDS, _RIM_SHARE, _FILLING_ROUNDS = 2, 0.05, 14
 
