@@ -86,6 +86,13 @@ def test_any_plate_that_holds_the_feet(body, tmp_path):
     assert (table["status"] == "ok").all()
 
 
+def test_a_tall_bald_crown_is_no_bun(adults, tmp_path):
+    bald = framed(adults[0]["synthetic-086"])
+    row = measured({"bald": bald}, tmp_path).loc["bald"]
+    assert row["defects"] == ""
+    assert row["stature_mm"] == pytest.approx(bald.extent[2], abs=1)
+
+
 @pytest.mark.parametrize(("radius", "offset"), [(45, (0, 0, 0)), (55, (0, 30, 10)), (45, (0, 100, -70))])
 def test_a_bun_adds_nothing(spring, tmp_path, radius, offset):
     upright = framed(spring["SPRING0014"])
